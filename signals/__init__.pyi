@@ -1,0 +1,16 @@
+from .channel import Frame as Frame
+from .channel import generate_frame as generate_frame
+from .cyclic import cyclic_spectrum as cyclic_spectrum
+from .dataset import Dataset as Dataset
+from .errors import CyclopathError as CyclopathError
+from .estimation import Estimate as Estimate
+from .estimation import estimate as estimate
+from .modulations import MODULATIONS as MODULATIONS
+from .observation import Observation as Observation
+from .observation import observe as observe
+from .recordings import Recording as Recording
+from .recordings import open_recording as open_recording
+from .settings import PAPER as PAPER
+from .settings import VARIED as VARIED
+from .settings import DataSettings as DataSettings
+from .settings import SignalSettings as SignalSettings
