@@ -1,0 +1,72 @@
+"""ResNet18's pretrained weights as plain arrays, from the model hub's cache, the hub or a local file."""
+
+from pathlib import Path
+
+import numpy as np
+import safetensors
+import safetensors.numpy
+
+from signals.errors import CyclopathError, require
+
+REPOSITORY = "timm/resnet18.a1_in1k"
+REVISION = "491b427b45c94c7fb0e78b5474cc919aff584bbf"
+FILE = "model.safetensors"
+URL = f"https://huggingface.co/{REPOSITORY}/resolve/{REVISION}/{FILE}"
+
+WIDTHS = (64, 128, 256, 512)
+"""The channels of the four stages."""
+
+Weights = dict[str, np.ndarray]
+"""float32 arrays under torchvision's names, without the ImageNet classifier."""
+
+_HUB_TIMEOUT_S = 5
+
+
+def convolutions() -> dict[str, tuple[str, tuple[int, int, int, int], int]]:
+    """For each convolution of ResNet18: its batch norm's name, its weight's shape and its stride."""
+    found = {"conv1": ("bn1", (WIDTHS[0], 3, 7, 7), 2)}
+    for stage, (before, width) in enumerate(zip(WIDTHS[:1] + WIDTHS, WIDTHS, strict=False), 1):
+        for block, inputs in ((f"layer{stage}.0", before), (f"layer{stage}.1", width)):
+            found[f"{block}.conv1"] = (f"{block}.bn1", (width, inputs, 3, 3), width // inputs)
+            found[f"{block}.conv2"] = (f"{block}.bn2", (width, width, 3, 3), 1)
+            if inputs != width:
+                found[f"{block}.downsample.0"] = (f"{block}.downsample.1", (width, inputs, 1, 1), 2)
+    return found
+
+
+def load_weights(file: str | Path | None = None) -> Weights:
+    """The weights in a safetensors `file`, or by default the ImageNet ones, which are downloaded once."""
+    path = Path(file).expanduser() if file else _pretrained_file()
+    mend = f"set recognizer.weights=FILE to a copy of {URL}"
+    require(path.is_file(), f"{path}: no such file; {mend}")
+    try:
+        stored = safetensors.numpy.load_file(path)
+    except (safetensors.SafetensorError, OSError, TypeError, AttributeError) as error:
+        raise CyclopathError(f"{path} is damaged or is not a float32 safetensors file; {mend}") from error
+    shapes: dict[str, tuple[int, ...]] = {}
+    for name, (norm, shape, _) in convolutions().items():
+        shapes[f"{name}.weight"] = shape
+        shapes |= {f"{norm}.{part}": shape[:1] for part in ("weight", "bias", "running_mean", "running_var")}
+    for name, wanted in shapes.items():
+        fits = name in stored and stored[name].shape == wanted and np.isfinite(stored[name]).all()
+        require(fits, f"{path} is not a ResNet18: it has no finite {name} of shape {wanted}; {mend}")
+    for name in stored:
+        require(".2." not in name, f"{path} is a deeper network than ResNet18: it has {name}; {mend}")
+    return {name: stored[name].astype(np.float32, copy=False) for name in shapes}
+
+
+def _pretrained_file() -> Path:
+    import huggingface_hub as hub
+
+    cached = hub.try_to_load_from_cache(REPOSITORY, FILE, revision=REVISION)
+    if isinstance(cached, str):
+        return Path(cached)
+    try:
+        # The download retries for a long time, so first ask once whether the hub answers at all.
+        hub.get_hf_file_metadata(hub.hf_hub_url(REPOSITORY, FILE, revision=REVISION), timeout=_HUB_TIMEOUT_S)
+        return Path(hub.hf_hub_download(REPOSITORY, FILE, revision=REVISION))
+    except Exception as error:  # The type depends on the hub's HTTP library, which changes between releases.
+        raise CyclopathError(
+            f"ResNet18's weights are not cached and could not be downloaded ({type(error).__name__}); "
+            f"fetch {URL} elsewhere and set recognizer.weights=FILE"
+        ) from error
