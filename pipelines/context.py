@@ -1,0 +1,117 @@
+"""What a stage is given: the settings, the results folder, the cache, the workers and progress bars."""
+
+from __future__ import annotations
+
+import dataclasses
+import shutil
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from tqdm import tqdm
+
+from pipelines.cache import Cache, Entry
+from pipelines.executor import parallel_map
+from signals.errors import require
+from signals.storage import atomic_write
+
+if TYPE_CHECKING:
+    from pipelines.settings import Settings
+
+
+@dataclass(frozen=True)
+class Context:
+    """One run. `out` is its results folder."""
+
+    settings: Settings
+    out: Path
+
+    @property
+    def cache(self) -> Cache:
+        """The cache, which runs may share."""
+        return Cache(Path(self.settings.cache))
+
+    @property
+    def workers(self) -> int:
+        """How many processes or threads to use."""
+        from joblib import cpu_count
+
+        return self.settings.workers or cpu_count()
+
+    @property
+    def device(self) -> str:
+        """`cpu` or `cuda[:N]`. Loads torch only where a GPU's driver is installed, or a GPU is asked for."""
+        wanted = self.settings.device
+        if wanted == "cpu" or (wanted == "auto" and not shutil.which("nvidia-smi")):
+            return "cpu"
+        import torch
+
+        gpus = torch.cuda.device_count()
+        if wanted == "auto":
+            return "cuda" if gpus else "cpu"
+        require(
+            int(wanted.partition(":")[2] or 0) < gpus,
+            f"device is {wanted}, and torch finds {gpus} GPUs; use device=auto",
+        )
+        return wanted
+
+    def replace(self, **changes: Any) -> Context:
+        """The same run with some settings replaced, as in `ctx.replace(signals=VARIED)`."""
+        return Context(dataclasses.replace(self.settings, **changes), self.out)
+
+    def publish(self, cached: Path, name: str | None = None) -> Path:
+        """Copy a file from the cache into the results folder."""
+        target = self.out / (name or cached.name)
+        with atomic_write(target) as copy:
+            shutil.copyfile(cached, copy)
+        return target
+
+    def progress(
+        self, description: str, items: Iterable[Any] | None = None, total: int | None = None, initial: int = 0
+    ) -> tqdm:
+        """A tqdm bar with the time left. Iterate over it, or call its `update` inside a `with` block."""
+        return tqdm(
+            items,
+            desc=description,
+            total=total,
+            initial=initial,
+            delay=0.5,
+            mininterval=0.2 if sys.stderr.isatty() else 10,
+            bar_format="{desc}: {percentage:3.0f}%|{bar:24}| {elapsed} gone, {remaining} left{postfix}",
+        )
+
+    def map(
+        self,
+        description: str,
+        function: Callable[[Any], Any],
+        items: Sequence[Any],
+        *,
+        keep: Entry | None = None,
+        parallel: bool = True,
+        scheduler: str | None = None,
+    ) -> Iterator[Any]:
+        """Yield `function(item)` for each item, in order, under a progress bar.
+
+        Args:
+            keep: The entry being made. Each result is kept in it under `description`, so that a run resumes.
+            parallel: Use worker processes of one thread each. If false, work here with all threads.
+            scheduler: The address of a Dask scheduler, to use in place of local processes.
+        """
+        names = [f"{description.replace('/', ' ')} {index}" for index in range(len(items))]
+        done = [keep is not None and keep.load(name) is not None for name in names]
+        missing = [item for item, is_done in zip(items, done, strict=True) if not is_done]
+        spread = partial(parallel_map, workers=min(self.workers, len(missing)), scheduler=scheduler)
+        fresh = spread(function, missing) if parallel else map(function, missing)
+        with self.progress(description, total=len(items), initial=sum(done)) as bar:
+            for name, is_done in zip(names, done, strict=True):
+                if keep is not None and is_done:
+                    yield keep.load(name)
+                    continue
+                result = next(fresh)
+                if keep is not None:
+                    keep.save(name, result)
+                bar.update()
+                yield result
