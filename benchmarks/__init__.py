@@ -1,0 +1,1 @@
+"""Timings of each feature beside its baseline. Run `python -m benchmarks --help` in the checkout."""
