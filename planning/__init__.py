@@ -1,0 +1,5 @@
+"""Radar scenarios, the DQN planner and the searches that it is measured against. Modules load on first use."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

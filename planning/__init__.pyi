@@ -1,0 +1,15 @@
+from .baselines import fly_greedy as fly_greedy
+from .dqn import Trainer as Trainer
+from .dqn import train as train
+from .evaluation import Flights as Flights
+from .evaluation import fly as fly
+from .evaluation import interquartile_mean as interquartile_mean
+from .files import load_layouts as load_layouts
+from .files import load_scenario as load_scenario
+from .layouts import evaluation_layouts as evaluation_layouts
+from .policy import Policy as Policy
+from .scenario import Scenario as Scenario
+from .search import fly_astar as fly_astar
+from .settings import SCENARIOS as SCENARIOS
+from .settings import PlannerSettings as PlannerSettings
+from .settings import ScenarioSettings as ScenarioSettings

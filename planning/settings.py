@@ -1,0 +1,289 @@
+"""What is flown, and who flies it. conf/scenario and conf/planner explain every key and give its unit."""
+
+import math
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+from signals.errors import require, require_choice, require_range
+
+MAX_RADARS = 1000
+MAX_RANDOM_RADARS = 10
+MAX_RCS_ROWS = 3601
+MAX_STEPS = 2000
+MAX_LAYOUTS = 20_000
+MAX_KM = 10_000.0
+PENALTY_TIERS_PD = (0.3, 0.5, 0.6, 0.7, 0.8, 0.9)  # the lower edges in the stealth paper's Eq. 4
+REWARD_NAMES = ("listening", "composite", "sparse", "ucav_printed", "stealth_printed")
+PLANNER_NAMES = ("dqn", "ddqn", "qlearning", "astar", "greedy")
+
+Rows = tuple[tuple[float, ...], ...]
+
+
+@dataclass(frozen=True)
+class ScenarioSettings:
+    """An airspace, its radars, the aircraft's RCS and the reward. The defaults are `scenario=ucav3d`.
+
+    Three sizes in `airspace_km` give the UCAV paper's motion (26 directions, steps of one length). Two give
+    the stealth paper's (a grid, eight headings, five turns).
+    """
+
+    name: str = "ucav3d"
+    airspace_km: tuple[float, ...] = (20.0, 20.0, 2.5)
+    start_km: tuple[float, ...] = (1.0, 1.0, 1.0)
+    target_km: tuple[float, ...] = (17.0, 17.0, 0.0)
+    target_radius_km: float = 1.0
+    step_km: float = 0.5
+    start_heading_deg: float = 45.0
+    max_steps: int | None = None
+
+    radars_km: Rows | None = None
+    radar_count: int = 2
+    radar_spacing: tuple[float, ...] = (0.5, 3.0)
+    radar_clearance_km: float = 5.5
+    evaluation_layouts: int = 1000
+
+    reach_km: float | None = 4.0
+    power_w: float = 30e6
+    gain_db: float = 20.0
+    frequency_hz: float = 9e9
+    bandwidth_hz: float = 100e6
+    temperature_k: float = 290.0
+    noise_figure_db: float = 0.0
+    loss_db: float = 0.0
+    false_alarm: float = 1e-6
+    rcs_dbsm: Rows = ((0.0, 0.0), (180.0, 0.0))
+    pd_limit: float = 0.1
+
+    reward: str = "listening"
+    listening_weight: float = 0.5
+    shaping: bool = True
+    observation: str = "full"
+    penalties: tuple[float, ...] = (2.0, 5.0, 10.0, 20.0, 50.0, 100.0)
+    fatal_pd: float | None = None
+    boundary: str = "end"
+    turns_from: str = "heading"
+    distance_unit_km: float = 1.0
+
+    def __post_init__(self) -> None:
+        self._check_geometry()
+        self._check_radars()
+        self._check_rcs()
+        for key, choices in (
+            ("reward", REWARD_NAMES),
+            ("observation", ("full", "pose", "position")),
+            ("boundary", ("end", "stay")),
+            ("turns_from", ("heading", "start")),
+        ):
+            require_choice(f"scenario.{key}", getattr(self, key), choices)
+        require_range("scenario.listening_weight", self.listening_weight, 0, 0.99)
+        require_range("scenario.distance_unit_km", self.distance_unit_km, 1e-3, 1e3)
+        if self.fatal_pd is not None:
+            require_range("scenario.fatal_pd", self.fatal_pd, self.pd_limit, 1)
+        for penalty in self.penalties:
+            require_range("scenario.penalties", penalty, 0, 1e6)
+        require(
+            len(self.penalties) == len(PENALTY_TIERS_PD) and list(self.penalties) == sorted(self.penalties),
+            f"scenario.penalties is {list(self.penalties)}; give six rising values, for Pd from {PENALTY_TIERS_PD}",
+        )
+
+    @property
+    def dimensions(self) -> int:
+        """2 or 3."""
+        return len(self.airspace_km)
+
+    @property
+    def step_limit(self) -> int:
+        """`max_steps`, or else enough steps to fly one and a half times the airspace's width and depth."""
+        return self.max_steps or math.ceil(1.5 * sum(self.airspace_km[:2]) / self.step_km)
+
+    def _check_geometry(self) -> None:
+        require(
+            self.dimensions in (2, 3),
+            f"scenario.airspace_km is {list(self.airspace_km)}; give [x, y] or [x, y, z]",
+        )
+        require_range("scenario.step_km", self.step_km, 1e-3, MAX_KM)
+        for size_km in self.airspace_km:
+            require_range("scenario.airspace_km", size_km, self.step_km, MAX_KM)
+        for key in ("start_km", "target_km"):
+            point = getattr(self, key)
+            require(
+                len(point) == self.dimensions
+                and all(0 <= km <= size for km, size in zip(point, self.airspace_km, strict=True)),
+                f"scenario.{key} is {list(point)}; give a point in the airspace, from 0 to {list(self.airspace_km)}",
+            )
+        least_radius_km = self.step_km / 2 if self.dimensions == 3 else 0
+        require_range("scenario.target_radius_km", self.target_radius_km, least_radius_km, MAX_KM)
+        require(
+            math.dist(self.start_km, self.target_km) > self.target_radius_km + 1e-6,
+            "scenario.start_km is already within the target; move it, or shrink scenario.target_radius_km",
+        )
+        require_choice("scenario.start_heading_deg", self.start_heading_deg, range(0, 360, 45))
+        if self.max_steps is not None:
+            require_range("scenario.max_steps", self.max_steps, 1, MAX_STEPS)
+        require(
+            max(self.step_limit, *(size_km / self.step_km for size_km in self.airspace_km)) <= MAX_STEPS,
+            f"flights in this airspace need more than {MAX_STEPS} steps; raise scenario.step_km",
+        )
+        if self.dimensions == 2:
+            offsets = [
+                math.remainder(t - s, self.step_km)
+                for s, t in zip(self.start_km, self.target_km, strict=True)
+            ]
+            require(
+                math.hypot(*offsets) <= self.target_radius_km + 1e-9,
+                f"scenario.target_km is off the {self.step_km:g} km grid through the start; move it onto the grid, "
+                f"or set scenario.target_radius_km to {math.hypot(*offsets) + 0.005:.2f} or more",
+            )
+
+    def _check_radars(self) -> None:
+        require_layout("scenario.radars_km", self.radars_km or ())
+        require(
+            len(self.radar_spacing) == 2 and 0 <= self.radar_spacing[0] < self.radar_spacing[1] < math.inf,
+            f"scenario.radar_spacing is {list(self.radar_spacing)}; give [least,most], in units of the reach",
+        )
+        if self.reach_km is not None:
+            require_range("scenario.reach_km", self.reach_km, 1e-3, MAX_KM)
+        for key, low, high in (
+            ("radar_count", 1, MAX_RANDOM_RADARS),
+            ("radar_clearance_km", 0, MAX_KM),
+            ("evaluation_layouts", 1, MAX_LAYOUTS),
+            ("power_w", 1e-3, 1e12),
+            ("gain_db", -30, 90),
+            ("frequency_hz", 1e6, 1e12),
+            ("bandwidth_hz", 1, 1e12),
+            ("temperature_k", 1, 1e5),
+            ("noise_figure_db", 0, 60),
+            ("loss_db", 0, 60),
+            ("false_alarm", 1e-16, 1e-2),
+            ("pd_limit", max(1e-3, 5 * self.false_alarm), 0.999),
+        ):
+            require_range(f"scenario.{key}", getattr(self, key), low, high)
+
+    def _check_rcs(self) -> None:
+        require(
+            2 <= len(self.rcs_dbsm) <= MAX_RCS_ROWS and all(len(row) == 2 for row in self.rcs_dbsm),
+            f"scenario.rcs_dbsm needs 2 to {MAX_RCS_ROWS} rows of [angle off the nose in degrees, dBsm]",
+        )
+        angles = [angle for angle, _ in self.rcs_dbsm]
+        require(
+            angles[0] == 0 and angles[-1] == 180 and all(a + 1e-6 < b for a, b in pairwise(angles)),
+            f"scenario.rcs_dbsm has angles from {angles[0]:g} to {angles[-1]:g}; give each angle once, "
+            "rising from 0 (the nose) to 180 (the tail)",
+        )
+        for angle, dbsm in self.rcs_dbsm:
+            require_range(f"scenario.rcs_dbsm at {angle:g} degrees", dbsm, -100, 100)
+
+
+def require_layout(key: str, radars_km: Rows) -> None:
+    """Refuse anything but a list of radars' [x, y]."""
+    require(len(radars_km) <= MAX_RADARS, f"{key} has {len(radars_km)} radars; give at most {MAX_RADARS}")
+    for radar in radars_km:
+        require(
+            len(radar) == 2 and all(abs(km) <= MAX_KM for km in radar),
+            f"{key} holds {list(radar)[:4]}; give each radar as [x, y], within {MAX_KM:g} km of the origin",
+        )
+
+
+STEALTH2D = ScenarioSettings(
+    name="stealth2d",
+    airspace_km=(100.0, 100.0),
+    start_km=(0.0, 0.0),
+    target_km=(100.0, 100.0),
+    target_radius_km=0.0,
+    step_km=2.0,
+    radars_km=((30.0, 30.0), (30.0, 70.0), (70.0, 40.0), (70.0, 80.0)),
+    radar_count=4,
+    radar_clearance_km=25.0,
+    reach_km=None,
+    rcs_dbsm=(
+        (0.0, -10.0),
+        (45.0, -8.0),
+        (75.0, 0.0),
+        (90.0, 9.0),
+        (105.0, 0.0),
+        (135.0, -5.0),
+        (180.0, -3.0),
+    ),
+    pd_limit=0.3,
+    reward="composite",
+    listening_weight=0.0,
+)
+SCENARIOS = {
+    "ucav3d": ScenarioSettings(),
+    "stealth2d": STEALTH2D,
+    "stealth2d_fixed_rcs": replace(
+        STEALTH2D, name="stealth2d_fixed_rcs", rcs_dbsm=((0.0, 9.0), (180.0, 9.0))
+    ),
+}
+
+
+@dataclass(frozen=True)
+class PlannerSettings:
+    """Which planner flies, and how it learns or searches. The defaults are `planner=dqn`."""
+
+    name: str = "dqn"
+    seed: int = 0
+    look_ahead: bool = True
+
+    steps: int | None = None
+    episodes: int | None = None
+    pretraining: float = 0.0
+    environments: int = 64
+    random_starts: float = 0.5
+    epsilon: tuple[float, ...] = (0.3, 0.02)
+    discount: float = 1.0
+    reward_clip: float | None = None
+    keep_best: bool = True
+
+    hidden: tuple[int, ...] = (128, 128, 128)
+    dueling: bool = True
+    prior: bool = True
+    optimizer: str = "adam"
+    learning_rate: tuple[float, ...] = (1e-3, 1e-5)
+    huber: float | None = 1.0
+    batch: int = 256
+    replay: int = 200_000
+    warmup: int = 2000
+    target_interval: int = 50
+
+    table_cell_km: float = 1.0
+    table_rate: float = 0.2
+    search_cell_km: float | None = None
+
+    def __post_init__(self) -> None:
+        require_choice("planner.name", self.name, PLANNER_NAMES)
+        require_choice("planner.optimizer", self.optimizer, ("adam", "sgd"))
+        for key, low, high in (
+            ("seed", 0, 2**63),
+            ("steps", 1, 10**9),
+            ("episodes", 1, 10**9),
+            ("pretraining", 0, 0.9),
+            ("environments", 1, 4096),
+            ("random_starts", 0, 1),
+            ("discount", 0, 1),
+            ("reward_clip", 1e-6, 1e12),
+            ("huber", 1e-6, 1e12),
+            ("batch", 1, 2**14),
+            ("replay", self.environments, 5 * 10**6),
+            ("warmup", 1, self.replay),
+            ("target_interval", 1, 10**9),
+            ("table_cell_km", 1e-3, MAX_KM),
+            ("table_rate", 1e-6, 1),
+            ("search_cell_km", 1e-4, MAX_KM),
+        ):
+            if getattr(self, key) is not None:
+                require_range(f"planner.{key}", getattr(self, key), low, high)
+        for key in ("epsilon", "learning_rate"):
+            pair = getattr(self, key)
+            require(len(pair) == 2, f"planner.{key} is {list(pair)}; give [first,last]")
+            for value in pair:
+                require_range(f"planner.{key}", value, 0, 1)
+        require(
+            1 <= len(self.hidden) <= 8 and all(1 <= width <= 2048 for width in self.hidden),
+            f"planner.hidden is {list(self.hidden)}; give 1 to 8 layers of 1 to 2048 units",
+        )
+
+    @property
+    def learns(self) -> bool:
+        """Whether this planner trains a policy."""
+        return self.name not in ("astar", "greedy")
