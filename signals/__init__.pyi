@@ -1,5 +1,7 @@
 from .channel import Frame as Frame
 from .channel import generate_frame as generate_frame
+from .cyclic import CyclicSpectrum as CyclicSpectrum
+from .cyclic import cyclic_images as cyclic_images
 from .cyclic import cyclic_spectrum as cyclic_spectrum
 from .dataset import Dataset as Dataset
 from .errors import CyclopathError as CyclopathError

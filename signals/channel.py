@@ -9,8 +9,8 @@ from signals.modulations import MODULATIONS
 from signals.settings import PAPER, SignalSettings
 from signals.waveforms import SPAN_SYMBOLS, modulate
 
-_LONGEST_ECHO_SYMBOLS = 2
-_LEAD_SYMBOLS = SPAN_SYMBOLS + _LONGEST_ECHO_SYMBOLS + 2
+LONGEST_ECHO_SYMBOLS = 2
+_LEAD_SYMBOLS = SPAN_SYMBOLS + LONGEST_ECHO_SYMBOLS + 2
 
 
 @dataclass(frozen=True)
@@ -102,7 +102,7 @@ def generate_frame(
     clean = modulate(symbols, t, drawn.roll_off, scheme.staggered)
     if settings.multipath:
         power = np.vdot(clean, clean).real
-        for delay, amplitude, cycles in rng.random((2, 3)) * (_LONGEST_ECHO_SYMBOLS, settings.multipath, 1):
+        for delay, amplitude, cycles in rng.random((2, 3)) * (LONGEST_ECHO_SYMBOLS, settings.multipath, 1):
             echo = modulate(symbols, t - delay, drawn.roll_off, scheme.staggered)
             clean += echo * amplitude * np.exp(2j * np.pi * cycles)
         clean *= np.sqrt(power / np.vdot(clean, clean).real)

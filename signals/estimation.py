@@ -1,0 +1,193 @@
+"""Blind estimation: all that a receiver needs to know of a linear modulation, from the samples alone.
+
+The steps are those of a receiver: take out a carrier tone, fit the band, recover the clock, filter and
+sample, lock the carrier.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import scipy.fft
+
+from signals.band import Band, fit_band, refit_band
+from signals.channel import phasor
+from signals.clock import Clock, recover_clock
+from signals.errors import require
+from signals.lines import CERTAIN, Line, measure_line, power, wrap
+from signals.settings import MAX_FRAME_SAMPLES, MIN_FRAME_SAMPLES
+from signals.synchronise import lock_carrier
+from signals.tuning import excerpt
+from signals.waveforms import pulse_spectrum
+
+_TONE_NEIGHBOURS = 24
+_EDGE_SYMBOLS = 2
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """What one record holds. Frequencies are in cycles a sample; strengths are as in `signals.lines`.
+
+    Attributes:
+        symbol_rate: Symbols a sample.
+        carrier_offset: At the middle of the record.
+        carrier_drift: The carrier's change over the record.
+        timing: How long after sample 0 the first symbol peaks, in symbols, from 0 to 1.
+        roll_off: Of the root-raised-cosine pulse; 0 if `rectangular`.
+        staggered: Whether one branch runs half a symbol late, as in OQPSK.
+        bandwidth: Of the occupied band, between the first nulls either side of the carrier.
+        noise_power: In the whole sampled band, in the samples' own unit, squared.
+        snr_db: Signal power over `noise_power`.
+        symbol_noise: The share of the recovered symbols' power that is noise, going by the noise floor.
+        band_strength: The evidence for any band above white noise, and `band_misfit` its relative error.
+        tone_strength: Of the strongest line in the samples, such as the carrier of ASK.
+        envelope_strength: Of the symbol-rate line; `square_strength` and `pair_strength` are of y^2.
+        carrier_order: The power of the symbols that showed the carrier, and `carrier_strength` how well.
+    """
+
+    symbol_rate: float
+    carrier_offset: float
+    carrier_drift: float
+    timing: float
+    roll_off: float
+    rectangular: bool
+    staggered: bool
+    bandwidth: float
+    noise_power: float
+    snr_db: float
+    symbol_noise: float
+    band_strength: float
+    band_misfit: float
+    tone_strength: float
+    envelope_strength: float
+    square_strength: float
+    pair_strength: float
+    carrier_order: int
+    carrier_strength: float
+
+
+@dataclass(frozen=True)
+class Reception:
+    """An `Estimate`, the symbols that it recovers (complex64, unit power), and the FFT of the scaled record."""
+
+    estimate: Estimate
+    symbols: np.ndarray
+    spectrum: np.ndarray
+
+
+def estimate(x: np.ndarray) -> Estimate:
+    """Estimate the parameters of the strongest signal in the complex samples `x`.
+
+    >>> from signals import VARIED, generate_frame
+    >>> frame = generate_frame("QAM16", 5.0, np.random.default_rng(1), VARIED)
+    >>> round(estimate(frame.samples).symbol_rate * frame.conditions.samples_per_symbol, 3)
+    1.0
+    """
+    return receive(x).estimate
+
+
+def receive(x: np.ndarray) -> Reception:
+    """`estimate`, with the recovered symbols."""
+    x, unit = _normalise(x)
+    n = len(x)
+    spectrum = scipy.fft.fft(x)
+    rest, tone_strength = _without_tone(x, spectrum)
+    periodogram = power(rest) / n
+    band = fit_band(periodogram)
+    clock = recover_clock(rest, band)
+    fitted = refit_band(periodogram, band, clock.rate)
+    symbols, noise_gain, middle = _sample(x, spectrum, fitted, clock)
+    symbol_power = float(power(symbols).mean()) + 1e-30
+    symbols = (symbols / np.sqrt(symbol_power)).astype(np.complex64)
+    symbol_noise = min(fitted.noise_density * noise_gain / symbol_power, 0.999)
+
+    tuned = clock.carrier or Line(fitted.centre, 0, 0, 0)
+    spread = max(fitted.centre_spread / clock.rate, 0.003)
+    zero = 0 if clock.carrier else -tuned.frequency / clock.rate
+    lock = lock_carrier(symbols, symbol_noise, spread, zero)
+    drift = lock.line.drift * clock.rate**2 * n / len(symbols)
+    offset = tuned.frequency + lock.line.frequency * clock.rate + drift * (0.5 - middle / n)
+    found = Estimate(
+        symbol_rate=clock.rate,
+        carrier_offset=float(wrap(offset)),
+        carrier_drift=tuned.drift + drift,
+        timing=clock.peak * clock.rate % 1,
+        roll_off=fitted.roll_off or 0.0,
+        rectangular=fitted.roll_off is None,
+        staggered=clock.carrier is not None,
+        bandwidth=fitted.width,
+        noise_power=fitted.noise_density * unit**2,
+        snr_db=float(10 * np.log10(noise_gain * (1 - symbol_noise) / max(symbol_noise, 1e-9))),
+        symbol_noise=symbol_noise,
+        band_strength=band.strength,
+        band_misfit=fitted.misfit,
+        tone_strength=tone_strength,
+        envelope_strength=clock.envelope_strength,
+        square_strength=clock.square_strength,
+        pair_strength=clock.pair_strength,
+        carrier_order=lock.order,
+        carrier_strength=float(lock.line.strength),
+    )
+    return Reception(found, lock.symbols, spectrum)
+
+
+def _normalise(x: np.ndarray) -> tuple[np.ndarray, float]:
+    """`x` as complex64 of unit power, and the amplitude that it was divided by."""
+    x = np.asarray(x)
+    require(x.ndim == 1 and x.dtype.kind in "iufc", f"the samples are {x.dtype} {x.shape}; give a row of numbers")
+    require(
+        MIN_FRAME_SAMPLES <= len(x) <= MAX_FRAME_SAMPLES,
+        f"there are {len(x)} samples; give from {MIN_FRAME_SAMPLES} to {MAX_FRAME_SAMPLES}",
+    )
+    wide = x.astype(complex)
+    unit = float(np.sqrt(np.vdot(wide, wide).real / len(x)))
+    require(np.isfinite(unit), "the samples hold NaN or infinite values; remove them")
+    require(unit > 0, "the samples are all zero; give a record that holds a signal or noise")
+    return (wide * (1 / unit)).astype(np.complex64), unit
+
+
+def _without_tone(x: np.ndarray, spectrum: np.ndarray) -> tuple[np.ndarray, float]:
+    """The spectrum less its strongest line, if that is certain, and the line's strength over its neighbours."""
+    n = len(x)
+    periodogram = power(spectrum)
+    peak = int(periodogram.argmax())
+    around = (peak + np.arange(-_TONE_NEIGHBOURS, _TONE_NEIGHBOURS + 1)) % n
+    if periodogram[peak] < 9 * np.median(periodogram[around]):
+        return spectrum, 0.0
+    tone = measure_line(x, peak / n, drift_bins=6)
+    rest = scipy.fft.fft(x - tone.wave(n) * np.float32(np.sqrt(tone.strength / n)))
+    level = float(np.median(power(rest[around]))) / np.log(2) + 1e-9 * n
+    strength = tone.strength * n / level
+    if strength < CERTAIN:
+        return spectrum, strength
+    rest[around] /= np.sqrt(np.maximum(power(rest[around]) / (4 * level), 1))  # what a wandering tone leaves
+    return rest, strength
+
+
+def _sample(x: np.ndarray, spectrum: np.ndarray, band: Band, clock: Clock) -> tuple[np.ndarray, float, float]:
+    """The matched filter's output at each symbol, its gain for white noise, and the middle symbol's time."""
+    n, period = len(x), 1 / clock.rate
+    edge = period * (1 if band.roll_off is None or n * clock.rate < 32 else _EDGE_SYMBOLS)
+    times = np.arange(edge + (clock.peak - edge) % period, n - edge - period / 2, period)
+    carrier = clock.carrier or Line(band.centre, 0, 0, 0)
+    branches = np.concatenate([times, times + period / 2]) if clock.carrier else times
+    if band.roll_off is None:
+        sums = np.concatenate([[0], np.cumsum(x * carrier.wave(n).conj(), dtype=complex)])
+        start, stop = (np.ceil(branches + side * period).astype(int) for side in (-0.5, 0.5))
+        y, noise_gain = (sums[stop] - sums[start]) / (stop - start), float(np.mean(1 / (stop - start)))
+    else:
+        cut = excerpt(spectrum, carrier.frequency, 6 * clock.rate)
+        y = _interpolate(cut.samples(pulse_spectrum(cut.offsets * period, band.roll_off)), branches / cut.step)
+        t = branches - n / 2
+        cycles = carrier.phase_rad / (2 * np.pi) + t * (carrier.frequency + t * carrier.drift / (2 * n))
+        y, noise_gain = y * phasor(cut.tuned_to * branches - cycles), clock.rate
+    if clock.carrier:
+        y = y[: len(times)].real + 1j * y[len(times) :].imag
+    return y, noise_gain, times[0] + period * len(times) / 2
+
+
+def _interpolate(y: np.ndarray, t: np.ndarray) -> np.ndarray:
+    """Cubic Lagrange interpolation of the periodic `y` at fractional indices `t`."""
+    index = t.astype(int)
+    u = (t - index).astype(np.float32)
+    a, b, c, d = (y.take(index + k, mode="wrap") for k in (-1, 0, 1, 2))
+    return (u * (u - 1) / 6) * ((u + 1) * d - (u - 2) * a) + ((u + 1) * (u - 2) / 2) * ((u - 1) * b - u * c)
