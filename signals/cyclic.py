@@ -127,7 +127,7 @@ def cyclic_spectrum(
 def cyclic_images(x: ArrayLike) -> np.ndarray:
     """The plain and the conjugate spectrum as images, uint8 `(2, 64, 64)`, on `IMAGE_F` by `IMAGE_ALPHA`.
 
-    The span suits a signal centred on f = 0 with about 4 samples a symbol. A pixel is 255 sqrt(|S| / max |S|),
+    The span suits a signal at f = 0 with about 4 samples a symbol. A pixel is 255 sqrt(|S| / max |S|),
     the maximum being over both images, so gain does not matter. |S| is the highest in the column's band of
     alpha, which keeps narrow features, and it is interpolated in f between the rows of a 32-channel FAM.
     """
@@ -209,7 +209,7 @@ def _constants(channels: int, tile_width: int) -> tuple[np.ndarray, np.ndarray, 
     block_start = np.arange(2 * _HOPS) - _HOPS // 2
     to_baseband = np.exp(-1j * np.pi * np.outer(np.arange(2 * channels), block_start) / _HOPS)
     offset = np.linspace(-0.5, 0.5, tile_width + 1)
-    overlap = sum(w * np.sinc(offset + k) for k, w in zip(range(-2, 3), (1, 4, 6, 4, 1), strict=True)) / 6
+    overlap = np.sinc(offset[:, None] + np.arange(-2, 3)) @ np.array([1, 4, 6, 4, 1]) / 6
     return window.astype(np.float32), to_baseband.astype(np.complex64), (1 / overlap).astype(np.complex64)
 
 
