@@ -37,7 +37,7 @@ class ResNet:
 
     @torch.inference_mode()
     def features(self, images: np.ndarray) -> np.ndarray:
-        """The mean over the image of each stage's output: uint8 `(n, 3, height, width)` to float32 `(n, 960)`.
+        """Each stage's output, averaged: uint8 `(n, 3, height, width)` to float32 `(n, 960)`.
 
         Every batch is filled to one size, so the same kernels run and an image's features never depend on
         which others came with it.
