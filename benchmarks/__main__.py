@@ -12,14 +12,13 @@ import psutil
 
 from benchmarks.harness import Row
 
-_MODULES = ("signals", "recognition", "planning", "commands")
-
 
 def benchmarks() -> dict[str, Callable[[], Iterable[Row]]]:
-    """Every function `bench_NAME` of the modules, as `module.NAME`."""
+    """Every function `bench_NAME` in this folder, as `module.NAME`."""
+    modules = sorted((path.stem for path in Path(__file__).parent.glob("[!_]*.py")), reverse=True)
     return {
         f"{module}.{name.removeprefix('bench_')}": function
-        for module in _MODULES
+        for module in modules
         for name, function in vars(importlib.import_module(f"benchmarks.{module}")).items()
         if name.startswith("bench_")
     }
@@ -37,9 +36,7 @@ def hardware() -> str:
 
 def duration(seconds: float) -> str:
     """Three figures and a unit."""
-    scale, unit = next(
-        pair for pair in ((1, "s"), (1e3, "ms"), (1e6, "µs")) if seconds * pair[0] >= 1 or pair[0] > 1e3
-    )
+    scale, unit = (1, "s") if seconds >= 1 else (1e3, "ms")
     return f"{float(f'{seconds * scale:.3g}'):g} {unit}"
 
 

@@ -13,7 +13,7 @@ from statistics import median
 import psutil
 
 _RUN = Path(__file__).parents[1] / "pipelines" / "run.py"
-_MEMORY_POLL_S = 0.2
+_MEMORY_POLL_S = 0.5
 
 
 @dataclass(frozen=True)
