@@ -9,7 +9,7 @@ CACHE/policy-3f2a.../policy.safetensors   the result
 import shutil
 import sys
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -70,6 +70,12 @@ class Entry:
             return load_value(self.path.parent / "work" / name)
         except CyclopathError:
             return None
+
+    def unfinished_bytes(self) -> int:
+        """The disk space that an earlier, broken-off attempt holds."""
+        with suppress(FileNotFoundError):  # another run is at work
+            return sum(file.stat().st_size for file in self.path.parent.rglob("*"))
+        return 0
 
     @contextmanager
     def _lock(self) -> Iterator[None]:

@@ -48,6 +48,11 @@ def code_of(name: str) -> Code:
     return Code(digest.hexdigest(), frozenset(module for module, _ in seen))
 
 
+def source_digest() -> str:
+    """A short digest of all the source code, as it was when this process started."""
+    return hashlib.sha256(repr(sorted(_SOURCES_AT_START.items())).encode()).hexdigest()[:16]
+
+
 def edited(modules: frozenset[str]) -> bool:
     """Whether one of `modules` has changed on disk since this process started."""
     return any(not FILES[m].is_file() or FILES[m].read_bytes() != _SOURCES_AT_START[m] for m in modules)

@@ -59,6 +59,7 @@ class Section:
         figures: `functools.partial(draw, *arguments)`, where `draw` is a module's function that returns a
             `Figure`. Each is drawn once and cached, so the arguments must suit `fingerprint`.
         metrics: This run's columns in a sweep's table.
+        error: If part of the work failed, one line that says so. The run ends with it, after the report.
     """
 
     title: str
@@ -67,6 +68,7 @@ class Section:
     tables: Sequence[Table] = ()
     figures: Sequence[Callable[[], Figure]] = ()
     metrics: Mapping[str, float | None] = field(default_factory=dict)
+    error: str = ""
 
 
 def csv_bytes(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> bytes:

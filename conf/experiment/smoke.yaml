@@ -1,0 +1,15 @@
+# @package _global_
+# Every stage in miniature. It shows that the installation works; its figures mean little.
+signals:
+  frame_samples: 2048
+  snr_db: [-6, 0, 6]
+data:
+  train_frames: 8
+  validation_frames: 4
+  test_frames: 4
+scenario:
+  evaluation_layouts: 20
+planner:
+  steps: 300
+  warmup: 500
+  hidden: [32, 32]

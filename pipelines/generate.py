@@ -1,0 +1,109 @@
+"""`stage=generate`: the data set, from the generator or from a user's labelled recordings."""
+
+import dataclasses
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from pipelines.cache import Entry
+from pipelines.context import Context
+from pipelines.fingerprint import library_versions
+from pipelines.limits import require_disk, require_memory, size_text
+from pipelines.recognition_figures import spectra_figure
+from pipelines.results import Section
+from signals import shards
+from signals.dataset import Dataset
+from signals.dataset_format import SPLITS, write_dataset
+from signals.errors import require
+
+SMALLER = "lower data.train_frames and data.test_frames, or leave data.store_iq off"
+WORKER_BYTES = 400e6
+
+
+def dataset(ctx: Context) -> Path:
+    """The file of `dataset=`, or else the cached one for these settings, which is made if need be."""
+    if ctx.settings.dataset:
+        return Path(ctx.settings.dataset)
+    entry = _entry(ctx)
+
+    def write(path: Path) -> None:
+        plan = _plan(ctx)
+        described = {**plan.description.settings, "versions": library_versions()}
+        made = ctx.map(
+            "Generating", shards.make_shard, plan.shards, keep=entry, scheduler=ctx.settings.scheduler
+        )
+        write_dataset(path, dataclasses.replace(plan.description, settings=described), made)
+
+    return entry.file(write)
+
+
+def check(ctx: Context) -> None:
+    """Refuse a damaged data set, and one that is too large to make."""
+    settings = ctx.settings
+    if settings.dataset:
+        require(not _recordings(ctx), "dataset and input each give a data set; leave one of them out")
+        Dataset(settings.dataset).verify()
+        return
+    entry = _entry(ctx)
+    copies = [ctx.out] if settings.stage in ("generate", "all") else []
+    if entry.is_ready():
+        require_disk(
+            "the data set", [(out, entry.path.stat().st_size) for out in copies], "choose another out"
+        )
+        return
+    size = _plan(ctx).size_bytes if _recordings(ctx) else shards.size_bytes(settings.signals, settings.data)
+    # The shards lie beside the file until it is whole, and then make room for the copy.
+    needs = [(ctx.cache.folder, 2 * size - entry.unfinished_bytes())]
+    require_disk("the data set", needs, SMALLER)
+    require_disk("the data set", [(folder, size) for folder in copies], SMALLER)
+    if not settings.scheduler:
+        require_memory(
+            f"generating on {ctx.workers} workers", ctx.workers * WORKER_BYTES, "use fewer workers"
+        )
+
+
+def run(ctx: Context) -> Section:
+    """Put the data set into the results folder, and describe it."""
+    path = dataset(ctx)
+    if not ctx.settings.dataset:
+        ctx.publish(path)
+    frames = Dataset(path)
+    counts = ", ".join(f"{np.count_nonzero(frames.split == split):,} {split}" for split in SPLITS)
+    known = frames.snr_db[np.isfinite(frames.snr_db)]
+    snrs = f", SNR {known.min():g} to {known.max():g} dB" if len(known) else ""
+    return Section(
+        "Data set",
+        [
+            f"Data set: {len(frames):,} frames ({counts}) of {len(frames.classes)} classes{snrs}, "
+            f"{size_text(path.stat().st_size)}."
+        ],
+        figures=[partial(spectra_figure, path)],
+        metrics={"frames": len(frames)},
+    )
+
+
+def _recordings(ctx: Context) -> Path | None:
+    """The labelled recordings to make the data set from. For `stage=classify`, `input` is something else."""
+    return Path(ctx.settings.input) if ctx.settings.input and ctx.settings.stage != "classify" else None
+
+
+def _entry(ctx: Context) -> Entry:
+    settings = ctx.settings
+    code = (shards.make_shard, write_dataset, settings.data, settings.seed)
+    if recordings := _recordings(ctx):
+        from signals.sources import plan_recordings, source_files
+
+        # The names of files and folders are the groups and the labels.
+        files = {str(file): file for file in source_files(recordings)}
+        return ctx.cache.entry("dataset.h5", *code, plan_recordings, files, settings.read)
+    return ctx.cache.entry("dataset.h5", *code, shards.plan_generated, settings.signals)
+
+
+def _plan(ctx: Context) -> shards.Plan:
+    settings = ctx.settings
+    if recordings := _recordings(ctx):
+        from signals.sources import plan_recordings
+
+        return plan_recordings(recordings.absolute(), settings.data, settings.seed, settings.read)
+    return shards.plan_generated(settings.signals, settings.data, settings.seed)
