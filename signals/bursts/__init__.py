@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from signals.bursts.cutting import cut_out, steady
+from signals.bursts.cutting import cut_out
 from signals.bursts.search import MOST_SAMPLES, Signal, find_signal, piece_samples
 from signals.bursts.slots import WHOLE_BAND, Slot, measure_spectrum
 from signals.bursts.windows import analytic, choose_windows, normalise, real_part, signals_own_mean
@@ -25,6 +25,8 @@ class Segment:
         samples: complex64, tuned, resampled and steadied.
         tuned_to: The recording's frequency that is 0 in `samples`, in cycles a sample of the recording.
         decimation: Samples of the recording to one of `samples`; need not be whole.
+        keyed_rate: If the envelope is clear on-off keying, the rate that its edges show, in symbols a sample
+            of `samples`. It holds for any code, where a rate from the spectrum needs random symbols.
         noise_band: The share of the sample rate that the recording's noise fills: 1, or 0.5 if it is real.
         detected: False if no signal stood out, and `samples` is just a stretch of the recording.
     """
@@ -34,6 +36,7 @@ class Segment:
     samples: np.ndarray
     tuned_to: float = 0.0
     decimation: float = 1.0
+    keyed_rate: float | None = None
     noise_band: float = 1.0
     detected: bool = True
 
@@ -45,7 +48,7 @@ class Segment:
         The SNR is over the recording's whole band, as if the noise beside the signal filled all of it.
         """
         return (
-            symbol_rate / self.decimation,
+            (self.keyed_rate or symbol_rate) / self.decimation,
             float(wrap(self.tuned_to + carrier_offset / self.decimation)),
             snr_db - 10 * float(np.log10(self.decimation * self.noise_band)),
         )
@@ -82,14 +85,11 @@ class _Window:
 
     def segment(self, piece: range) -> Segment:
         x, place = self.x[piece.start : piece.stop], (self.start + piece.start, self.start + piece.stop)
-        if self.signal is None:
-            slot = Slot(0.25, 0.25) if self.real else WHOLE_BAND
-        else:
-            slot = self.signal.slot_in(x)
-        samples, tuned_to, step = cut_out(x, slot)
-        if self.signal:
-            samples = steady(samples, Slot(float(wrap(slot.centre - tuned_to)) * step, slot.width * step))
-        return Segment(*place, samples, tuned_to, step, 0.5 if self.real else 1.0, self.signal is not None)
+        everything = Slot(0.25, 0.25) if self.real else WHOLE_BAND
+        cut = cut_out(x, self.signal.slot_in(x) if self.signal else everything)
+        return Segment(
+            *place, **vars(cut), noise_band=0.5 if self.real else 1.0, detected=self.signal is not None
+        )
 
 
 def find_segments(
@@ -137,7 +137,7 @@ def _search(recording: Recording, place: range, within: Slot) -> _Window | None:
         signal = find_signal(x, within if within.width < 1 else Slot(0.25, 0.5))
         passband = _Window(place.start, x, unit, True, signal)
         # Only a signal that reaches down to 0 Hz can be at baseband, where it needs its negative frequencies.
-        if signal is None or signal.slot.centre > 0.6 * signal.slot.width:
+        if signal is None or signal.slot.centre > 0.85 * signal.slot.width:
             return passband
     z += np.complex64(signals_own_mean(z, mean, measure_spectrum(z, [range(len(z))]).density))
     baseband = _Window(place.start, z, unit, False, find_signal(z, within))

@@ -37,17 +37,9 @@ def find_bursts(spectrum: np.ndarray, slot: Slot, samples: int) -> list[range]:
         return [range(samples)]
     high = float(ndimage.rank_filter(level, -6, 16).max())
     smooth = ndimage.uniform_filter1d(level, 24)
-    low = min(float(np.quantile(smooth, 0.2)), 3 * float(smooth.min()))
-    for _ in range(4):
-        off = max(low, _DEEPEST_GAP * high, 1e-20)
-        on = float(np.clip(high, 2 * off, 10 * off))
-        states = _likeliest_states(
-            np.clip(level * (1 / off - 1 / on) - np.log(on / off), -_OFF_NATS, _ON_NATS)
-        )
-        if states.all() or not states.any():
-            return [range(samples)]
-        low, high = float(level[~states].mean()), float(level[states].mean())
-    if high < 2 * low:
+    fits = [_fit_states(level, low, high) for low in (np.quantile(smooth, 0.1), 1.5 * smooth.min())]
+    _, states, low = max(fits, key=lambda fit: fit[0])
+    if states.all():
         return [range(samples)]
     edges = np.flatnonzero(np.diff(states, prepend=False, append=False)).reshape(-1, 2)
     excess = np.array([(level[start:stop] - low).sum() for start, stop in edges])
@@ -56,6 +48,22 @@ def find_bursts(spectrum: np.ndarray, slot: Slot, samples: int) -> list[range]:
     return [
         range(round(a * step), samples if b == len(level) else round(b * step)) for a, b in bursts.tolist()
     ]
+
+
+def _fit_states(level: np.ndarray, low: float, high: float) -> tuple[float, np.ndarray, float]:
+    """From first guesses of the two means: the log-likelihood gained over always on, the states, and `low`."""
+    always = 0.0, np.ones(len(level), bool), 0.0
+    for _ in range(4):
+        off = max(low, _DEEPEST_GAP * high, 1e-20)
+        on = float(np.clip(high, 2 * off, 10 * off))
+        states = _likeliest_states(
+            np.clip(level * (1 / off - 1 / on) - np.log(on / off), -_OFF_NATS, _ON_NATS)
+        )
+        if states.all() or not states.any():
+            return always
+        low, high = float(level[~states].mean()), float(level[states].mean())
+    means = np.where(states, high, max(low, _DEEPEST_GAP * high))
+    return (float(np.log(level.mean() / means).sum()), states, low) if high > 2 * low else always
 
 
 @numba.njit(cache=True)
@@ -70,8 +78,12 @@ def _likeliest_states(evidence: np.ndarray) -> np.ndarray:
     return states
 
 
-def power_moves(x: np.ndarray, spectrum: np.ndarray, slot: Slot, span: range) -> bool:
-    """Whether the power that leaves `slot` during `span` turns up elsewhere, as with one tone of FSK."""
+def power_moves(x: np.ndarray, spectrum: np.ndarray, slot: Slot, span: range, slowly: bool = False) -> bool:
+    """Whether the power that leaves `slot` during `span` turns up elsewhere, as with one tone of FSK.
+
+    Only changes from symbol to symbol count, since a receiver's gain control trades signal for noise too. With
+    `slowly` all do, as for a sweep that passes through.
+    """
     level, step = slot_power(spectrum, Slot(slot.centre, 1.5 * slot.width))
     first, last = int(span.start / step) + 2, min(int(span.stop / step), len(level)) - 2
     if last - first < 24 or slot.width > 0.3:
@@ -79,6 +91,6 @@ def power_moves(x: np.ndarray, spectrum: np.ndarray, slot: Slot, span: range) ->
     edges = np.rint((np.arange(first, last + 1, 2) - 0.25) * step).astype(int)
     inside = level[first : first + 2 * (len(edges) - 1)].reshape(-1, 2).mean(axis=1)
     outside = np.add.reduceat(power(x[: edges[-1]]), edges[:-1]) / np.diff(edges) - inside
-    (inner, both), (_, outer) = np.cov(inside, outside)
+    (inner, both), (_, outer) = np.cov(inside, outside) if slowly else np.cov(np.diff([inside, outside])) / 2
     significant = both * np.sqrt(len(inside)) < -4 * np.sqrt(inner * outer)
     return bool(significant and both < -0.4 * inner and np.sqrt(inner) > 0.3 * inside.mean())

@@ -4,7 +4,6 @@ Power alone cannot tell a signal from noise that a receiver's filter has shaped,
 signal. So it only proposes slots, and a symbol clock in one of them decides.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
@@ -20,6 +19,7 @@ from signals.bursts.slots import (
     brightest_flash,
     measure_spectrum,
     occupied_slot,
+    slot_around,
     strongest_slot,
 )
 from signals.estimation import estimate
@@ -27,6 +27,9 @@ from signals.lines import CERTAIN
 
 MOST_SYMBOLS = 4096
 MOST_SAMPLES = 2**15
+
+_FEWEST_SYMBOLS = 48
+_SAMPLED_BURSTS = 16
 
 
 @dataclass(frozen=True)
@@ -44,6 +47,10 @@ class Signal:
     reach: Slot
     bursts: list[range]
     clock: float = 0.0
+
+    @property
+    def clocked(self) -> bool:
+        return self.clock > CERTAIN
 
     def slot_in(self, x: np.ndarray) -> Slot:
         """The slot during a piece `x` of the window."""
@@ -64,113 +71,127 @@ def piece_samples(rate: float, most_samples: int = MOST_SAMPLES) -> int:
 
 def find_signal(x: np.ndarray, within: Slot = WHOLE_BAND) -> Signal | None:
     """The strongest signal of the window `x` inside `within`; None where there is only white noise."""
-    transform, everything = scipy.fft.fft(x, scipy.fft.next_fast_len(len(x))), [range(len(x))]
-    spectrum = measure_spectrum(x, everything)
-    top = strongest_slot(spectrum, within) or (within if within.width < 1 else None)
-    best = top and _examine(x, transform, top)
-    if best and power_moves(x, transform, best.slot, best.bursts[0]):
-        whole = occupied_slot(measure_spectrum(x, best.bursts[:16]), best.slot.centre)
-        whole = (
-            whole if whole.width > best.slot.width else replace(best.slot, width=min(2 * best.slot.width, 1))
-        )
-        return Signal(whole, whole, find_bursts(transform, whole, len(x)))
-    for inner in _inner_slots(spectrum, top) if best and best.clock < CERTAIN else ():
-        other = _examine(x, transform, inner)
-        lone = spectrum.level(inner.centre, inner.width) > 2 * spectrum.level(inner.centre, 4 * inner.width)
-        if (other.clock > CERTAIN or lone) and not power_moves(x, transform, other.slot, other.bursts[0]):
-            if other.clock > CERTAIN or (best and best.bursts == everything):
-                best = other
-            if other.clock > CERTAIN:
-                break
+    search = _Search(x)
+    top = strongest_slot(search.spectrum, within) or (within if within.width < 1 else None)
+    best = top and search.examine(top)
+    if best and search.spreads(best):
+        return search.whole(best)
+    if best and (around := slot_around(search.spectrum, best.reach)):
+        best = wider if (wider := search.examine(around)).clocked else best
+    if best and not best.clocked:
+        best = search.inside(best)
     flash = brightest_flash(x)
-    if flash and flash.overlaps(within) and not (best and flash.overlaps(best.reach) and _settled(best, x)):
-        other = _examine(x, transform, flash)
-        stronger = not best or other.slot.power > best.slot.power or (best.clock < CERTAIN < other.clock)
-        stronger = stronger or (best and best.clock < CERTAIN and other.slot.overlaps(best.reach))
-        spans = other.bursts[:1] if other.clock > CERTAIN else other.bursts[:1] + everything
-        if (
-            stronger
-            and other.bursts != everything
-            and not any(power_moves(x, transform, other.slot, s) for s in spans)
-        ):
-            best = other
+    if flash and flash.overlaps(within):
+        unsettled = not (best and search.is_settled(best))
+        if best is None or unsettled or flash.power > 2 * best.slot.power:
+            return search.brief(flash, best)
     return best
 
 
-def _settled(signal: Signal, x: np.ndarray) -> bool:
-    return signal.clock > CERTAIN or signal.bursts != [range(len(x))]
+class _Search:
+    """One window and its spectra."""
 
+    def __init__(self, x: np.ndarray) -> None:
+        self.x, self.always = x, [range(len(x))]
+        self.transform = scipy.fft.fft(x, scipy.fft.next_fast_len(len(x)))
+        self.spectrum = measure_spectrum(x, self.always)
 
-def _inner_slots(spectrum: Spectrum, outer: Slot | None) -> Iterator[Slot]:
-    """Ever narrower humps, each standing on the one before."""
-    for _ in range(2):
-        outer = outer and strongest_slot(spectrum, outer, widest=0.6)
-        if outer and outer.width * spectrum.samples > 48:
-            yield outer
+    def is_settled(self, signal: Signal) -> bool:
+        """Filtered noise has no clock and no gaps."""
+        return signal.clocked or signal.bursts != self.always
 
+    def spreads(self, signal: Signal, span: range | None = None) -> bool:
+        """Whether `signal` is only a part of something wider."""
+        return power_moves(self.x, self.transform, signal.slot, span or signal.bursts[0])
 
-def _examine(x: np.ndarray, transform: np.ndarray, slot: Slot) -> Signal:
-    """Find the bursts in `slot`, fit the slot to them, and look for a symbol clock in the strongest."""
-    bursts = find_bursts(transform, slot, len(x))
-    for _ in range(2):
-        if bursts == [range(len(x))]:
-            break
-        narrowed = _slot_of_bursts(x, bursts, slot)
-        settled = 0.7 < narrowed.width / slot.width < 1.4
-        slot, bursts = narrowed, find_bursts(transform, narrowed, len(x))
-        if settled:
-            break
-    probe = _middle(x, bursts[0], slot.width)
-    found = _clocked(probe, Signal(slot, slot, bursts))
-    if found.clock < CERTAIN:  # a carrier that wanders far leaves a slot wider than the signal ever is
-        inner = strongest_slot(
-            measure_spectrum(probe, [range(len(probe))]), replace(slot, width=1.2 * slot.width)
-        )
-        if inner and 48 / len(probe) < inner.width < 0.7 * slot.width:
-            moved = Signal(replace(inner, power=slot.power), slot, bursts)
-            moved = _clocked(_middle(x, bursts[0], inner.width), moved)
-            steady = measure_spectrum(x, bursts[:16])
-            smeared = steady.level(inner.centre, inner.width) < 1.3 * steady.level(slot.centre, slot.width)
+    def whole(self, part: Signal) -> Signal:
+        """All of a signal such as FSK, of which one tone alone would pass for ASK."""
+        slot = occupied_slot(measure_spectrum(self.x, part.bursts[:_SAMPLED_BURSTS]), part.slot.centre)
+        slot = replace(slot, width=min(max(slot.width, 2 * part.slot.width), 1))
+        return Signal(slot, slot, find_bursts(self.transform, slot, len(self.x)))
+
+    def inside(self, outer: Signal) -> Signal:
+        """A signal that stands on `outer`, if that is filtered noise or two neighbours; else `outer` itself."""
+        best, slot, level = outer, outer.slot, self.spectrum.level
+        for _ in range(2):
+            inner = strongest_slot(self.spectrum, slot, widest=0.6)
+            if best.clocked or not inner or inner.width * len(self.x) < _FEWEST_SYMBOLS:
+                break
+            found, slot = self.examine(inner), inner
+            stands_out = level(slot.centre, slot.width) > 2 * level(slot.centre, 4 * slot.width)
             if (
-                moved.clock > CERTAIN
-                and smeared
-                and not power_moves(x, transform, moved.slot, _span(bursts[0], slot.width))
-            ):
-                return moved
-    return found
+                found.clocked or (stands_out and not self.is_settled(best) and best is outer)
+            ) and not self.spreads(found):
+                best = found
+        return best
+
+    def brief(self, flash: Slot, rival: Signal | None) -> Signal | None:
+        """The bursts that `flash` points to, if they are real and outdo the `rival`."""
+        found = self.examine(flash)
+        if found.bursts == self.always or self.spreads(found):
+            return rival
+        if rival is None:
+            return found
+        if not found.clocked and power_moves(self.x, self.transform, found.slot, self.always[0], slowly=True):
+            return rival
+        on_noise = not self.is_settled(rival) and (found.clocked or found.slot.overlaps(rival.reach))
+        return found if on_noise or found.slot.power > 1.5 * rival.slot.power else rival
+
+    def examine(self, slot: Slot) -> Signal:
+        """Find the bursts in `slot`, fit the slot to them, and look for a symbol clock in the strongest."""
+        bursts = find_bursts(self.transform, slot, len(self.x))
+        for _ in range(2):
+            if bursts == self.always:
+                break
+            guess, slot = slot, self._slot_of_bursts(bursts, slot)
+            bursts = find_bursts(self.transform, slot, len(self.x))
+            if 0.7 < slot.width / guess.width < 1.4:
+                break
+        found = self._with_clock(Signal(slot, slot, bursts))
+        return found if found.clocked else self._wandering(found) or found
+
+    def _slot_of_bursts(self, bursts: list[range], slot: Slot) -> Slot:
+        """The slot of what the bursts add to the gaps, where noise and steady neighbours cancel."""
+        edges = [0, *sorted(edge for burst in bursts for edge in (burst.start, burst.stop)), len(self.x)]
+        gaps = sorted((range(a, b)[: 2**18] for a, b in list(pairwise(edges))[::2] if b > a), key=len)
+        on = measure_spectrum(self.x, bursts[:_SAMPLED_BURSTS])
+        off = measure_spectrum(self.x, gaps[-_SAMPLED_BURSTS:], len(on.density)).density
+        found = strongest_slot(
+            Spectrum(np.maximum(on.density - 1.5 * off, 0) + 0.01 * off.mean(), on.samples)
+        )
+        return found if found and found.overlaps(slot) else slot
+
+    def _wandering(self, signal: Signal) -> Signal | None:
+        """A carrier that wanders far smears the slot wider than the signal ever is."""
+        reach, probe = signal.slot, _middle(signal)
+        slot = strongest_slot(measure_spectrum(self.x, [probe]), replace(reach, width=1.2 * reach.width))
+        if slot is None or not _FEWEST_SYMBOLS / len(probe) < slot.width < 0.7 * reach.width:
+            return None
+        level = measure_spectrum(self.x, signal.bursts[:_SAMPLED_BURSTS]).level
+        if level(slot.centre, slot.width) > 1.3 * level(reach.centre, reach.width):
+            return None
+        found = self._with_clock(Signal(replace(slot, power=reach.power), reach, signal.bursts))
+        return found if found.clocked and not self.spreads(found, probe) else None
+
+    def _with_clock(self, signal: Signal) -> Signal:
+        """`signal` with its clock's strength, and with the clock's rate if that is certain."""
+        probe = _middle(signal)
+        cut = cut_out(self.x[probe.start : probe.stop], signal.slot)
+        if cut.keyed_rate:
+            return replace(
+                signal, slot=replace(signal.slot, width=cut.keyed_rate / cut.decimation), clock=np.inf
+            )
+        if not cut.samples.any():
+            return signal
+        found = estimate(cut.samples)
+        rate = found.symbol_rate / cut.decimation
+        if not 0.6 < rate / signal.slot.width < 2.5:
+            return signal
+        signal = replace(signal, clock=found.pair_strength if found.staggered else found.envelope_strength)
+        return replace(signal, slot=replace(signal.slot, width=rate)) if signal.clocked else signal
 
 
-def _slot_of_bursts(x: np.ndarray, bursts: list[range], slot: Slot) -> Slot:
-    """The slot of what the bursts add to the gaps between them, where noise and steady neighbours cancel."""
-    edges = [0, *sorted(edge for burst in bursts for edge in (burst.start, burst.stop)), len(x)]
-    gaps = sorted((range(a, b) for a, b in list(pairwise(edges))[::2] if b > a), key=len)[-16:]
-    on = measure_spectrum(x, bursts[:16])
-    off = measure_spectrum(x, [gap[: 2**18] for gap in gaps], len(on.density)).density
-    usual = np.mean(off)
-    found = strongest_slot(Spectrum(np.maximum(on.density - 1.5 * off, 0) + 0.01 * usual, on.samples))
-    return found if found and found.overlaps(slot) else slot
-
-
-def _span(burst: range, rate: float) -> range:
-    size = piece_samples(rate)
+def _middle(signal: Signal) -> range:
+    """A segment's worth from the middle of the strongest burst."""
+    burst, size = signal.bursts[0], piece_samples(signal.slot.width)
     return burst[max(len(burst) - size, 0) // 2 :][:size]
-
-
-def _middle(x: np.ndarray, burst: range, rate: float) -> np.ndarray:
-    span = _span(burst, rate)
-    return x[span.start : span.stop]
-
-
-def _clocked(probe: np.ndarray, signal: Signal) -> Signal:
-    """`signal` with its clock's strength, and with the clock's rate if that is certain."""
-    samples, _, decimation = cut_out(probe, signal.slot)
-    if not samples.any():
-        return signal
-    found = estimate(samples)
-    rate = found.symbol_rate / decimation
-    if not 0.6 < rate / signal.slot.width < 3:
-        return signal
-    clock = found.pair_strength if found.staggered else found.envelope_strength
-    return replace(
-        signal, slot=replace(signal.slot, width=rate) if clock > CERTAIN else signal.slot, clock=clock
-    )

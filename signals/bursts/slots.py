@@ -125,6 +125,23 @@ def _grow(level: np.ndarray, start: int, count: int, widest: float) -> tuple[int
     return start, count
 
 
+def slot_around(spectrum: Spectrum, peak: Slot) -> Slot | None:
+    """A wider hump centred on `peak`, as the sidebands of a keyed carrier are if the carrier wavers."""
+    density, blanked = (
+        spectrum.density.copy(),
+        spectrum.cells(peak.centre, 2 * peak.width) % len(spectrum.density),
+    )
+    density[blanked] = min(
+        spectrum.level(peak.centre + side * 1.5 * peak.width, peak.width) for side in (-1, 1)
+    )
+    hump = strongest_slot(Spectrum(density, spectrum.samples)) if peak.width < 0.1 else None
+    if hump and hump.width > 3.5 * peak.width and abs(wrap(hump.centre - peak.centre)) < 0.2 * hump.width:
+        return (
+            Slot(hump.centre, hump.width, hump.power + peak.power) if hump.power > 0.08 * peak.power else None
+        )
+    return None
+
+
 def occupied_slot(spectrum: Spectrum, centre: float) -> Slot:
     """The slot that holds 90% of all the power above the noise floor, however it is spread about `centre`."""
     cells = spectrum.cells(centre, 1)
@@ -137,13 +154,15 @@ def occupied_slot(spectrum: Spectrum, centre: float) -> Slot:
 
 def brightest_flash(x: np.ndarray) -> Slot | None:
     """The slot whose power rises furthest above its usual level, for a burst too brief to show in the mean."""
-    size = 512
+    size = 512 if len(x) >= 2**14 else 32
     if len(x) < 16 * size:
         return None
     frames = x[: len(x) // size * size].reshape(-1, size) * np.hanning(size).astype(np.float32)
     grid = power(scipy.fft.fft(frames, overwrite_x=True)) / np.float32(0.375 * size)
     flashes = []
-    for width in 2 ** np.arange(1, 10):  # cells are joined in pairs, and then overlap by half
+    for width in (
+        2**k for k in range(1, size.bit_length())
+    ):  # cells are joined in pairs, and then overlap by half
         halves = grid if width == 2 else grid[:, ::2] + grid[:, 1::2]
         grid, boxes = halves, halves + np.roll(halves, -1, axis=1)
         for rows in {max(64 // width, 1), max(512 // width, 1)}:
