@@ -140,7 +140,12 @@ def _fit(
 
 
 def _descend(
-    f: np.ndarray, level: np.ndarray, parameters: np.ndarray, free: np.ndarray, pooled: int, lowest_rate: float
+    f: np.ndarray,
+    level: np.ndarray,
+    parameters: np.ndarray,
+    free: np.ndarray,
+    pooled: int,
+    lowest_rate: float,
 ) -> tuple[float, np.ndarray, np.ndarray]:
     """Fisher scoring over (noise, signal, centre, rate, roll-off); returns the cost and covariance too."""
     centre, rate, roll_off = parameters[2:]

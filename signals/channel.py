@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from signals.errors import require_choice
+from signals.errors import require_choice, require_range
 from signals.modulations import MODULATIONS
 from signals.settings import PAPER, SignalSettings
 from signals.waveforms import SPAN_SYMBOLS, modulate
@@ -83,7 +83,8 @@ def carrier(samples: int, offset: float, drift: float = 0.0, phase_rad: float = 
 
 def white_noise(samples: int, power: float, rng: np.random.Generator) -> np.ndarray:
     """Circular Gaussian noise with E|n|^2 = `power`, complex64 `(samples,)`."""
-    return rng.standard_normal(2 * samples, np.float32).view(np.complex64) * np.float32(np.sqrt(power / 2))
+    level, cycles = rng.random((2, samples), np.float32)  # the Box-Muller method
+    return np.sqrt(np.float32(-power) * np.log(1 - level)) * phasor(cycles)
 
 
 def generate_frame(
@@ -95,6 +96,7 @@ def generate_frame(
     (16384,)
     """
     require_choice("modulation", modulation, MODULATIONS)
+    require_range("snr_db", snr_db)
     scheme, samples = MODULATIONS[modulation], settings.frame_samples
     drawn = draw_conditions(settings, rng)
     t = np.arange(samples) / drawn.samples_per_symbol - drawn.timing + _LEAD_SYMBOLS

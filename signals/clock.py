@@ -79,14 +79,15 @@ def recover_clock(spectrum: np.ndarray, band: Band) -> Clock:
     cells = np.arange(-round(0.4 * rate), round(0.4 * rate) + 1)
     middle, _ = strongest(conjugate, conjugate_chance, cells, centre, centre_spread)
     drift_bins = min(int(0.0012 * rate) + 1, 24)
-    square_strength = measure(square, conjugate_chance, middle, drift_bins)[1]
+    between, square_strength = measure(square, conjugate_chance, middle, drift_bins)
     above, above_strength = measure(square, conjugate_chance, upper, drift_bins)
     below, below_strength = measure(square, conjugate_chance, lower, drift_bins)
     strengths = (envelope_strength, square_strength, above_strength + below_strength)
 
     weaker = min(above_strength, below_strength)
-    paired = upper_score + lower_score > 6 + envelope_score or weaker > CERTAIN
-    if paired and weaker > 1.3 * square_strength:
+    paired = upper_score + lower_score > 3 + envelope_score or weaker > CERTAIN
+    centred = square_strength > CERTAIN / 2 and between.strength > min(above.strength, below.strength)
+    if paired and not centred:
         tuned_cycles = cut.tuned_to * n / 2
         carrier = Line(
             cut.tuned_to + (above.frequency + below.frequency) / (4 * cut.step),

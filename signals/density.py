@@ -7,14 +7,16 @@ import numpy as np
 from signals.modulations import Modulation
 
 RADII = np.linspace(0, 3, 97)
-ANGLES = 256
+ANGLES = 128
 NOISE_SHARES = 1 / (1 + 10 ** (np.arange(-6, 25) / 10))
 """The noise's share of the symbols' power, for Es/N0 from -6 to 24 dB in steps of 1 dB."""
 
 
 def noise_rung(noise_share: np.ndarray | float) -> np.ndarray:
     """Where a noise share lies in `NOISE_SHARES`, as a fractional index."""
-    return np.interp(-np.log(np.maximum(noise_share, 1e-9)), -np.log(NOISE_SHARES), np.arange(len(NOISE_SHARES)))
+    return np.interp(
+        -np.log(np.maximum(noise_share, 1e-9)), -np.log(NOISE_SHARES), np.arange(len(NOISE_SHARES))
+    )
 
 
 @cache

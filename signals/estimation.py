@@ -42,6 +42,7 @@ class Estimate:
         tone_strength: Of the strongest line in the samples, such as the carrier of ASK.
         envelope_strength: Of the symbol-rate line; `square_strength` and `pair_strength` are of y^2.
         carrier_order: The power of the symbols that showed the carrier, and `carrier_strength` how well.
+        carrier_search_cost: The part of that strength which the search alone would explain.
     """
 
     symbol_rate: float
@@ -63,6 +64,7 @@ class Estimate:
     pair_strength: float
     carrier_order: int
     carrier_strength: float
+    carrier_search_cost: float
 
 
 @dataclass(frozen=True)
@@ -126,6 +128,7 @@ def receive(x: np.ndarray) -> Reception:
         pair_strength=clock.pair_strength,
         carrier_order=lock.order,
         carrier_strength=float(lock.line.strength),
+        carrier_search_cost=lock.search_cost,
     )
     return Reception(found, lock.symbols, spectrum)
 
@@ -133,7 +136,9 @@ def receive(x: np.ndarray) -> Reception:
 def _normalise(x: np.ndarray) -> tuple[np.ndarray, float]:
     """`x` as complex64 of unit power, and the amplitude that it was divided by."""
     x = np.asarray(x)
-    require(x.ndim == 1 and x.dtype.kind in "iufc", f"the samples are {x.dtype} {x.shape}; give a row of numbers")
+    require(
+        x.ndim == 1 and x.dtype.kind in "iufc", f"the samples are {x.dtype} {x.shape}; give a row of numbers"
+    )
     require(
         MIN_FRAME_SAMPLES <= len(x) <= MAX_FRAME_SAMPLES,
         f"there are {len(x)} samples; give from {MIN_FRAME_SAMPLES} to {MAX_FRAME_SAMPLES}",
@@ -176,7 +181,9 @@ def _sample(x: np.ndarray, spectrum: np.ndarray, band: Band, clock: Clock) -> tu
         y, noise_gain = (sums[stop] - sums[start]) / (stop - start), float(np.mean(1 / (stop - start)))
     else:
         cut = excerpt(spectrum, carrier.frequency, 6 * clock.rate)
-        y = _interpolate(cut.samples(pulse_spectrum(cut.offsets * period, band.roll_off)), branches / cut.step)
+        y = _interpolate(
+            cut.samples(pulse_spectrum(cut.offsets * period, band.roll_off)), branches / cut.step
+        )
         t = branches - n / 2
         cycles = carrier.phase_rad / (2 * np.pi) + t * (carrier.frequency + t * carrier.drift / (2 * n))
         y, noise_gain = y * phasor(cut.tuned_to * branches - cycles), clock.rate

@@ -19,8 +19,9 @@ from signals.modulations import MODULATIONS
 
 _DRIFT_SYMBOL_RATES = 0.0012
 _LEAST_NOISE = 0.02
+_MOST_SEARCH_COST = 15.0
 _DRIFT_PENALTY = 2.5
-_OFFSET_PENALTY = 2.0
+OFFSET_PENALTY = 3.0
 """Nats by which a drift, or an offset from exactly zero, is held less likely, beyond the cost of searching."""
 
 
@@ -32,11 +33,13 @@ class Lock:
         symbols: Turned so that their constellation stands still and upright.
         line: The carrier that was taken out, in cycles a symbol, with the strength of its m-th power.
         order: That m.
+        search_cost: The nats of that strength which a search of so many offsets would find in noise.
     """
 
     symbols: np.ndarray
     line: Line
     order: int
+    search_cost: float
 
 
 def lock_carrier(symbols: np.ndarray, noise_share: float, spread: float, zero: float) -> Lock:
@@ -58,7 +61,7 @@ def lock_carrier(symbols: np.ndarray, noise_share: float, spread: float, zero: f
         if score > max(0.3 * n, 20):
             break
     assert best is not None
-    _, order, z, frequency, drift = best
+    score, order, z, frequency, drift = best
     if frequency is None:
         total = z @ Line(-order * zero, 0, 0, 0).wave(n)
         line = Line(order * zero, 0, float(np.angle(total)), abs(total) ** 2 / (np.vdot(z, z).real + 1e-30))
@@ -68,7 +71,8 @@ def lock_carrier(symbols: np.ndarray, noise_share: float, spread: float, zero: f
         line = line if line.strength > steady.strength + _DRIFT_PENALTY else steady
     carrier = Line(line.frequency / order, line.drift / order, line.phase_rad / order, line.strength)
     wander = _track(z * line.wave(n).conj())
-    return Lock(symbols * carrier.wave(n).conj() * phasor(-wander / order), carrier, order)
+    cost = 0.0 if frequency is None else min(max(line.strength - score, 0), _MOST_SEARCH_COST)
+    return Lock(symbols * carrier.wave(n).conj() * phasor(-wander / order), carrier, order, float(cost))
 
 
 def _search(z: np.ndarray, order: int, spread: float, zero: float) -> tuple[float, float | None, float]:
@@ -77,7 +81,7 @@ def _search(z: np.ndarray, order: int, spread: float, zero: float) -> tuple[floa
     strengths, drifts = scan_drifts(z, order * max(_DRIFT_SYMBOL_RATES * n, 0.5))
     strengths[drifts != 0] -= _DRIFT_PENALTY
     frequencies = scipy.fft.fftfreq(strengths.shape[1]).astype(np.float32)
-    search_cost = np.log1p(4 * order * spread * n) + _OFFSET_PENALTY
+    search_cost = np.log1p(4 * order * spread * n) + OFFSET_PENALTY
     scores = strengths.max(axis=0) - surprise(frequencies, order * spread) - search_cost
     column = scores.argmax()
     at_zero = abs(z @ Line(-order * zero, 0, 0, 0).wave(n)) ** 2 / (np.vdot(z, z).real + 1e-30)

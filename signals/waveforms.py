@@ -1,5 +1,7 @@
 """Pulse shaping: x(t) = sum over k of a[k] p(t - k), with t in symbols (Proakis and Salehi, section 3.2)."""
 
+from functools import lru_cache
+
 import numba
 import numpy as np
 
@@ -25,7 +27,9 @@ def pulse_spectrum(frequency: np.ndarray, roll_off: float | None) -> np.ndarray:
     return np.sin(np.pi / 2 * np.clip(0.5 + (0.5 - np.abs(frequency)) / roll_off, 0, 1))
 
 
-def modulate(symbols: np.ndarray, t: np.ndarray, roll_off: float | None, staggered: bool = False) -> np.ndarray:
+def modulate(
+    symbols: np.ndarray, t: np.ndarray, roll_off: float | None, staggered: bool = False
+) -> np.ndarray:
     """The baseband waveform at evenly spaced times `t`, complex64 `(samples,)`. Its power is the symbols'.
 
     Symbol k peaks at t = k. If `staggered`, its imaginary part peaks at k + 1/2. `symbols` must reach
@@ -39,11 +43,15 @@ def modulate(symbols: np.ndarray, t: np.ndarray, roll_off: float | None, stagger
         for out, levels, times in branches:
             out[:] = levels[np.floor(times + 0.5).astype(int)]
         return waveform
-    lag = np.arange(_TABLE_STEPS + 1)[:, None] / _TABLE_STEPS - np.arange(1 - SPAN_SYMBOLS, SPAN_SYMBOLS + 1)
-    table = root_raised_cosine(lag.astype(np.float32), roll_off)
     for out, levels, times in branches:
-        out[:] = _sum_pulses(levels.astype(np.float32), times, table)
+        out[:] = _sum_pulses(levels.astype(np.float32), times, _pulse_table(roll_off))
     return waveform
+
+
+@lru_cache(maxsize=1)
+def _pulse_table(roll_off: float) -> np.ndarray:
+    lag = np.arange(_TABLE_STEPS + 1)[:, None] / _TABLE_STEPS - np.arange(1 - SPAN_SYMBOLS, SPAN_SYMBOLS + 1)
+    return root_raised_cosine(lag.astype(np.float32), roll_off)
 
 
 @numba.njit(cache=True, fastmath=True, nogil=True)
@@ -52,10 +60,10 @@ def _sum_pulses(levels: np.ndarray, t: np.ndarray, table: np.ndarray) -> np.ndar
     out = np.empty(len(t), np.float32)
     for n in range(len(t)):
         k = int(t[n])
-        weights = table[int((t[n] - k) * _TABLE_STEPS + 0.5)]
-        near = levels[k + 1 - SPAN_SYMBOLS :]
+        # Unsigned indices spare the check for negative ones, which lets the sum vectorise.
+        step, first = np.uint64((t[n] - k) * _TABLE_STEPS + 0.5), np.uint64(k + 1 - SPAN_SYMBOLS)
         total = np.float32(0)
-        for j in range(2 * SPAN_SYMBOLS):
-            total += near[j] * weights[j]
+        for j in range(table.shape[1]):
+            total += levels[first + np.uint64(j)] * table[step, np.uint64(j)]
         out[n] = total
     return out

@@ -1,0 +1,84 @@
+"""What a recogniser is made of. The default is `recognizer=fused`; `RECOGNIZERS` holds every named one."""
+
+from dataclasses import dataclass, replace
+
+from signals.errors import require, require_choice, require_range
+
+VIEW_NAMES = ("plain_spectrum", "both_spectra", "small_spectra", "higher_order", "side_by_side")
+NUMBER_NAMES = ("statistics", "cumulants")
+NAMES = ("paper", "spectra", "traditional", "resnet", "finetuned", "statistics", "fused")
+
+
+@dataclass(frozen=True)
+class RecognizerSettings:
+    """Features into a support vector machine.
+
+    Attributes:
+        views: The images that ResNet18 is shown, from `recognition.images.VIEWS`.
+        stages: The first and last of ResNet18's four stages whose pooled outputs are the features.
+        components: Candidates, of which validation keeps one: how many principal components of each view.
+        numbers: Features that need no network: `statistics` or `cumulants`.
+        finetune_steps: Updates of the network on the training split, before the SVM; 0 leaves it frozen.
+        weights: A local safetensors file of ResNet18, in place of the download.
+        compare: Other recognisers to train and score on the same frames.
+    """
+
+    name: str = "fused"
+    views: tuple[str, ...] = ("small_spectra", "higher_order")
+    stages: tuple[int, int] = (1, 2)
+    components: tuple[tuple[int, ...], ...] = ((2, 2), (48, 48))
+    numbers: tuple[str, ...] = ("statistics",)
+    finetune_steps: int = 0
+    weights: str | None = None
+    compare: tuple[str, ...] = ("resnet", "traditional")
+
+    def __post_init__(self) -> None:
+        for key, choices in (("views", VIEW_NAMES), ("numbers", NUMBER_NAMES), ("compare", NAMES)):
+            for value in getattr(self, key):
+                require_choice(f"recognizer.{key}", value, choices)
+        require(self.blocks, "recognizer.views and recognizer.numbers are both empty; name a feature")
+        require(
+            len(set(self.blocks)) == len(self.blocks), "the recognizer names a feature twice; name each once"
+        )
+        require(
+            len(self.stages) == 2 and 1 <= self.stages[0] <= self.stages[1] <= 4,
+            f"recognizer.stages is {list(self.stages)}; give [first,last], from 1 to 4",
+        )
+        require(
+            self.components and all(len(counts) == len(self.views) for counts in self.components),
+            f"recognizer.components must list candidates of {len(self.views)} counts, one for each view",
+        )
+        for counts in self.components:
+            for count in counts:
+                require_range("recognizer.components", count, 1, 960)
+        require_range("recognizer.finetune_steps", self.finetune_steps, 0, 10**6)
+        require(
+            not self.finetune_steps or len(self.views) == 1,
+            "recognizer.finetune_steps needs exactly one view; start from recognizer=finetuned",
+        )
+
+    @property
+    def blocks(self) -> tuple[str, ...]:
+        """The names of all the features."""
+        return self.views + self.numbers
+
+
+_FUSED = RecognizerSettings()
+_RESNET = replace(
+    _FUSED, name="resnet", components=((24, 64), (24, 96)), numbers=(), compare=("traditional",)
+)
+_PAPER = replace(_RESNET, name="paper", views=("plain_spectrum",), stages=(4, 4), components=((64,), (256,)))
+_STATISTICS = replace(_FUSED, name="statistics", views=(), components=((),), compare=("traditional",))
+
+RECOGNIZERS: dict[str, RecognizerSettings] = {
+    settings.name: settings
+    for settings in (
+        _PAPER,
+        replace(_PAPER, name="spectra", views=("both_spectra",), stages=(1, 4)),
+        replace(_STATISTICS, name="traditional", numbers=("cumulants",), compare=()),
+        _RESNET,
+        replace(_PAPER, name="finetuned", views=("side_by_side",), stages=(1, 4), finetune_steps=400),
+        _STATISTICS,
+        _FUSED,
+    )
+}

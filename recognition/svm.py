@@ -1,0 +1,89 @@
+"""Linear support vector machines, one for each pair of classes, with calibrated probabilities.
+
+Training is linear in the number of frames, unlike a kernel SVM's, and the result is a few plain arrays.
+"""
+
+from dataclasses import dataclass, replace
+from itertools import combinations
+
+import numpy as np
+from scipy.special import log_softmax, logsumexp
+
+Examples = tuple[np.ndarray, np.ndarray]
+"""Features `(frames, features)` and classes `(frames,)`, counted from 0."""
+
+_PENALTIES = (0.0003, 0.003, 0.03, 0.3)
+
+
+@dataclass(frozen=True)
+class Svm:
+    """`x @ weights[:, i, j] + bias[i, j]` is the margin of class i over class j.
+
+    Attributes:
+        calibration: The log odds for a unit of margin, and the inverse temperature of the result.
+    """
+
+    weights: np.ndarray
+    bias: np.ndarray
+    calibration: np.ndarray
+
+    def log_probabilities(self, x: np.ndarray) -> np.ndarray:
+        """`(frames, classes)`."""
+        return _couple(self.margins(x), *self.calibration)
+
+    def margins(self, x: np.ndarray) -> np.ndarray:
+        """`(frames, classes, classes)`."""
+        return np.tensordot(x, self.weights, 1) + self.bias
+
+
+def fit_svm(train: Examples, validation: Examples, classes: int) -> Svm:
+    """Fit on `train`. Each pair's penalty C, and the calibration, are chosen on `validation`."""
+    weights, bias = np.zeros((train[0].shape[1], classes, classes)), np.zeros((classes, classes))
+    for i, j in combinations(range(classes), 2):
+        weights[:, i, j], bias[i, j] = _fit_pair(_pair(train, i, j), _pair(validation, i, j))
+    svm = Svm(weights - weights.transpose(0, 2, 1), bias - bias.T, np.ones(2))
+    return replace(svm, calibration=_calibrate(svm.margins(validation[0]), validation[1]))
+
+
+def log_loss(log_probabilities: np.ndarray, labels: np.ndarray) -> float:
+    """Cross-entropy, with the one doubt in n + 2 that n frames cannot rule out (as in Platt's targets)."""
+    doubt = 1 / (len(labels) + 2)
+    right = log_probabilities[np.arange(len(labels)), labels]
+    return float(-(1 - doubt) * right.mean() - doubt * log_probabilities.mean())
+
+
+def _pair(examples: Examples, first: int, second: int) -> Examples:
+    x, labels = examples
+    rows = (labels == first) | (labels == second)
+    return x[rows], np.where(labels[rows] == first, 1, -1)
+
+
+def _fit_pair(train: Examples, validation: Examples) -> tuple[np.ndarray, float]:
+    """Raise C for as long as the validation loss falls by enough to matter."""
+    from sklearn.svm import LinearSVC
+
+    centre = train[0].mean(axis=0)
+    best = np.inf
+    for penalty in _PENALTIES:
+        svm = LinearSVC(C=penalty, dual=False, tol=1e-3).fit(train[0] - centre, train[1])
+        loss = np.mean(np.maximum(1 - validation[1] * svm.decision_function(validation[0] - centre), 0) ** 2)
+        if loss > best - 5e-4:
+            break
+        best, plane = loss, (svm.coef_[0], float(svm.intercept_[0] - centre @ svm.coef_[0]))
+    return plane
+
+
+def _couple(margins: np.ndarray, slope: float, sharpness: float) -> np.ndarray:
+    """From pairwise odds to probabilities: 1 / p(i) is the sum over j of p(j) / p(i)."""
+    return log_softmax(-sharpness * logsumexp(-slope * margins, axis=2), axis=1)
+
+
+def _calibrate(margins: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    from scipy.optimize import minimize
+
+    fit = minimize(
+        lambda logs: log_loss(_couple(margins, *np.exp(logs)), labels),
+        np.log([3.0, 1.0]),
+        bounds=np.log([(0.1, 100), (0.3, 3)]),
+    )
+    return np.exp(fit.x)
