@@ -14,31 +14,31 @@ def bench_resnet() -> Iterator[Row]:
     import torchvision
 
     from recognition.resnet import STAGES, ResNet, standardise
-    from recognition.weights import load_weights
+    from recognition.weights import first_stages, load_weights
 
-    weights = load_weights()
-    ours, eager = ResNet(weights, "cpu"), torchvision.models.resnet18().eval()
-    eager.fc = torch.nn.Identity()
-    eager.load_state_dict({name: torch.from_numpy(array) for name, array in weights.items()})
+    weights, whole = load_weights(), torchvision.models.resnet18().eval()
+    whole.load_state_dict({name: torch.from_numpy(array) for name, array in weights.items()}, strict=False)
 
     @torch.inference_mode()
-    def theirs(images: np.ndarray) -> np.ndarray:
-        batches = standardise(images, ours.device).contiguous().split(64)
-        return torch.cat([eager(batch) for batch in batches]).numpy()
+    def eager(images: np.ndarray, stages: int) -> np.ndarray:
+        model = torch.nn.Sequential(*list(whole.children())[: 4 + stages], whole.avgpool, torch.nn.Flatten())
+        batches = standardise(images, torch.device("cpu")).contiguous().split(64)
+        return torch.cat([model(batch) for batch in batches]).numpy()
 
-    for count in (1, 256):
-        images = np.random.default_rng(0).integers(256, size=(count, 3, 64, 64), dtype=np.uint8)
-        expected = theirs(images)
-        error = np.linalg.norm(ours.features(images)[:, STAGES[-1]] - expected) / np.linalg.norm(expected)
-        seconds, baseline = median_seconds(partial(ours.features, images), partial(theirs, images))
-        precision = str(ours.dtype).removeprefix("torch.")
+    for count, pixels, stages in ((256, 64, 4), (1024, 32, 2), (1, 32, 2)):
+        images = np.random.default_rng(0).integers(256, size=(count, 3, pixels, pixels), dtype=np.uint8)
+        network = ResNet(first_stages(weights, stages), "cpu")
+        ours, theirs = partial(network.features, images), partial(eager, images, stages)
+        expected = theirs()
+        error = np.linalg.norm(ours()[:, STAGES[stages - 1]] - expected) / np.linalg.norm(expected)
+        seconds, baseline = median_seconds(ours, theirs)
         yield Row(
-            f"ResNet18 features, {count} of 64 px",
+            f"ResNet18 features, {stages} stages, {count:,} of {pixels} px",
             seconds,
             "eager float32 torchvision",
             baseline,
             "2.5\N{MULTIPLICATION SIGN} with bfloat16" * (count > 1),
-            f"{precision}, {error:.1%} apart",
+            f"{str(network.dtype).removeprefix('torch.')}, {error:.1%} apart",
         )
 
 

@@ -1,4 +1,4 @@
-"""Fine-tuning all of ResNet18 on labelled images, in a way that a killed run can resume exactly."""
+"""Fine-tuning ResNet18, or its first stages, so that a killed run can resume exactly."""
 
 from collections.abc import Iterator
 
@@ -7,7 +7,7 @@ import torch
 import torchvision
 
 from recognition.resnet import has_bfloat16, pick_device, require_images, standardise
-from recognition.weights import Weights
+from recognition.weights import WIDTHS, Weights, count_stages
 from signals.errors import require, require_range
 
 State = dict[str, np.ndarray]
@@ -19,7 +19,6 @@ Examples = tuple[np.ndarray, np.ndarray]
 _BATCH = 64
 _WARM_UP_SHARE = 0.1
 _NORM_MOMENTUM = 0.1
-_SMALLEST_PIXELS = 33  # Below it some weights meet only padding, and oneDNN leaves their gradients unset.
 
 
 def finetune(
@@ -42,6 +41,8 @@ def finetune(
     Args:
         steps: Updates, of 64 images each.
     """
+    # In smaller images some weights meet only padding, and oneDNN leaves their gradients unset.
+    fewest_pixels = 2 ** (count_stages(weights) + 1) + 1
     for name, (images, labels) in (("training", train), ("validation", validation)):
         require_images(f"the {name} images", images)
         require(
@@ -49,8 +50,8 @@ def finetune(
             f"there are {len(images)} {name} images and {labels.size} labels; give each a class from 0 up",
         )
         require(
-            min(images.shape[2:]) >= _SMALLEST_PIXELS,
-            f"the {name} images are {images.shape[2:]} pixels; give at least {_SMALLEST_PIXELS} each way",
+            min(images.shape[2:]) >= fewest_pixels,
+            f"the {name} images are {images.shape[2:]} pixels; give at least {fewest_pixels} each way",
         )
     require_range("steps", steps, 1)
     require_range("checks", checks, 1)
@@ -88,8 +89,12 @@ def best_weights(state: State) -> Weights:
 
 def _classifier(weights: Weights, classes: int, device: torch.device) -> torch.nn.Module:
     """The new classifier starts at zero, so that no random gradient disturbs the pretrained layers."""
+    stages = count_stages(weights)
     with torch.device("meta"):
-        model = torchvision.models.resnet18(num_classes=classes)
+        model = torchvision.models.resnet18()
+        model.fc = torch.nn.Linear(WIDTHS[stages - 1], classes)
+    for stage in range(stages, len(WIDTHS)):
+        model.add_module(f"layer{stage + 1}", torch.nn.Identity())
     start = {
         name: torch.tensor(weights[name]) if name in weights else torch.zeros_like(blank, device="cpu")
         for name, blank in model.state_dict().items()

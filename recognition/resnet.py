@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from recognition.weights import WIDTHS, Weights, convolutions, load_weights
+from recognition.weights import WIDTHS, Weights, convolutions, count_stages, load_weights
 from signals.errors import require
 
 STAGES = tuple(slice(*ends) for ends in pairwise(accumulate(WIDTHS, initial=0)))
@@ -21,29 +21,31 @@ class ResNet:
     """Frozen ResNet18.
 
     Args:
-        weights: From `load_weights` or from fine-tuning; by default the ImageNet ones.
+        weights: From `load_weights` or from fine-tuning; by default the ImageNet ones. Only the stages
+            that they hold are run (see `first_stages`).
         device: A torch device, or `auto` for CUDA where there is one.
         exact: Keep float32 even on a CPU with bfloat16, which is faster and moves features by about 1%.
     """
 
     def __init__(self, weights: Weights | None = None, device: str = "auto", exact: bool = False) -> None:
         weights = load_weights() if weights is None else weights
+        self.stages = count_stages(weights)
         self.device = pick_device(device)
         self.dtype = torch.bfloat16 if has_bfloat16(self.device) and not exact else torch.float32
         self._layers = {
             name: _Convolution(*_fold(weights, name, norm), stride, self.device, self.dtype)
-            for name, (norm, _, stride) in convolutions().items()
+            for name, (norm, _, stride) in convolutions(self.stages).items()
         }
 
     @torch.inference_mode()
     def features(self, images: np.ndarray) -> np.ndarray:
         """Each stage's output, averaged: uint8 `(n, 3, height, width)` to float32 `(n, 960)`.
 
-        Every batch is filled to one size, so the same kernels run and an image's features never depend on
-        which others came with it.
+        Fewer stages give fewer columns. Every batch is filled to one size, so the same kernels run and an
+        image's features never depend on which others came with it.
         """
         require_images("images", images)
-        features = np.empty((len(images), sum(WIDTHS)), np.float32)
+        features = np.empty((len(images), sum(WIDTHS[: self.stages])), np.float32)
         batch = np.zeros((_BATCH, *images.shape[1:]), np.uint8)
         with torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False):
             for start in range(0, len(images), _BATCH):
@@ -56,7 +58,7 @@ class ResNet:
     def _forward(self, x: torch.Tensor) -> torch.Tensor:
         layers, pooled = self._layers, []
         x = functional.max_pool2d(layers["conv1"](x), 3, stride=2, padding=1)
-        for stage in range(1, len(WIDTHS) + 1):
+        for stage in range(1, self.stages + 1):
             for block in (f"layer{stage}.0", f"layer{stage}.1"):
                 narrow = layers.get(f"{block}.downsample.0")
                 shortcut = narrow(x, relu=False) if narrow else x

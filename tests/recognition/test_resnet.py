@@ -6,7 +6,7 @@ import torch
 import torchvision
 
 from recognition.resnet import STAGES, ResNet
-from recognition.weights import load_weights
+from recognition.weights import check_weights, first_stages, load_weights
 from signals import CyclopathError
 
 IMAGES = np.random.default_rng(0).integers(256, size=(40, 3, 64, 64), dtype=np.uint8)
@@ -58,6 +58,19 @@ def test_features_depend_on_neither_the_batch_nor_the_threads(weights, network):
         np.testing.assert_array_equal(ResNet(weights, "cpu").features(IMAGES[:5]), together[:5])
     finally:
         torch.set_num_threads(threads)
+
+
+@pytest.mark.parametrize("count", [1, 2, 3])
+def test_the_first_stages_give_the_first_columns(weights, network, count):
+    fewer, images = first_stages(weights, count), IMAGES[:2, :, :32, :32]
+    check_weights(fewer, "model")
+    expected = network.features(images)[:, : STAGES[count].start]
+    np.testing.assert_array_equal(ResNet(fewer, "cpu").features(images), expected)
+    with pytest.raises(CyclopathError, match=f"from 1 to {count}"):
+        first_stages(fewer, count + 1)
+    del fewer[f"layer{count}.0.conv1.weight"]
+    with pytest.raises(CyclopathError, match="model holds no ResNet18"):
+        check_weights(fewer, "model")
 
 
 def test_no_images_give_no_features(network):
