@@ -17,7 +17,7 @@ SPLITS = ("train", "validation", "test")
 SYMBOL_STEP = 2.0**-11
 """Symbols are stored as int16 multiples of this, so the rounding noise is 74 dB below them."""
 
-_CHUNK_BYTES = 2**16
+_CHUNK_BYTES = 2**14
 
 
 @dataclass(frozen=True)
@@ -83,7 +83,7 @@ def _append(file: h5py.File, name: str, rows: np.ndarray) -> None:
             dtype,
             maxshape=tuple(None if axis in ("frame", "symbol", "sample") else size
                            for axis, size in zip(VARIABLES[name].axes, rows.shape, strict=True)),
-            chunks=(int(np.clip(_CHUNK_BYTES // (dtype.itemsize * np.prod(row)), 1, 2048)), *row),
+            chunks=(int(np.clip(_CHUNK_BYTES // (dtype.itemsize * np.prod(row)), 1, 1024)), *row),
             fletcher32=True,
         )  # fmt: skip
     stored = file[name]
@@ -111,6 +111,8 @@ def _describe(file: h5py.File, description: Description) -> None:
         axes["recording"] = _text(description.recordings)
     for axis, values in axes.items():
         file.create_dataset(axis, data=values, fletcher32=True).make_scale(axis)
+        if values.dtype.kind == "S":
+            file[axis].attrs["_Encoding"] = _text("utf-8")
     for axis in ("f", "alpha"):
         file[axis].attrs["units"] = _text("cycles a sample")
     file["symbols"].attrs["scale_factor"] = np.float32(SYMBOL_STEP)

@@ -15,6 +15,9 @@ SHARD_FRAMES = 256
 SHARD_SAMPLES = 2**22
 """A shard holds at most `SHARD_FRAMES` frames, and about this many samples."""
 
+SPLIT_SHARES = (0.6, 0.2, 0.2)
+"""How users' data is shared out among the splits."""
+
 
 class Example(NamedTuple):
     """A frame's samples, and its entries in the data set's columns."""

@@ -104,7 +104,7 @@ def find_segments(
         most_samples: In a segment.
         band: The lowest and highest frequency to look at, in cycles a sample.
     """
-    within = Slot(sum(band) / 2, min(band[1] - band[0], 1)) if band else WHOLE_BAND
+    within = Slot(sum(band) / 2, min(1.4 * (band[1] - band[0]), 1)) if band else WHOLE_BAND
     places = choose_windows(recording)
     windows = [window for place in places if (window := _search(recording, place, within))]
     strongest = max(windows, key=lambda window: window.amplitude, default=None)

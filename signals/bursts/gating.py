@@ -14,6 +14,7 @@ _OFF_NATS, _ON_NATS = 0.6, 2.0
 on-off keying, and a burst over 10, longer than a click."""
 
 _DEEPEST_GAP = 0.01
+_LEAST_RISE = 1.5
 
 
 def slot_power(spectrum: np.ndarray, slot: Slot) -> tuple[np.ndarray, float]:
@@ -55,7 +56,7 @@ def _fit_states(level: np.ndarray, low: float, high: float) -> tuple[float, np.n
     always = 0.0, np.ones(len(level), bool), 0.0
     for _ in range(4):
         off = max(low, _DEEPEST_GAP * high, 1e-20)
-        on = float(np.clip(high, 2 * off, 10 * off))
+        on = float(np.clip(high, _LEAST_RISE * off, 10 * off))
         states = _likeliest_states(
             np.clip(level * (1 / off - 1 / on) - np.log(on / off), -_OFF_NATS, _ON_NATS)
         )
@@ -63,7 +64,7 @@ def _fit_states(level: np.ndarray, low: float, high: float) -> tuple[float, np.n
             return always
         low, high = float(level[~states].mean()), float(level[states].mean())
     means = np.where(states, high, max(low, _DEEPEST_GAP * high))
-    return (float(np.log(level.mean() / means).sum()), states, low) if high > 2 * low else always
+    return (float(np.log(level.mean() / means).sum()), states, low) if high > _LEAST_RISE * low else always
 
 
 @numba.njit(cache=True)

@@ -2,7 +2,8 @@
 
 import csv
 import errno
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,10 +13,18 @@ from signals.errors import CyclopathError, require
 from signals.recordings.binary import RAW_SUFFIXES, read_npy, read_raw, read_sound, read_tim
 from signals.recordings.matlab import read_mat
 from signals.recordings.recording import DAMAGE, Annotation, ReadSettings, Recording, damaged, from_arrays
-from signals.recordings.sigmf_files import DATA, META, read_archive, read_pair
+from signals.recordings.sigmf_files import DATA, META, pair_files, read_archive, read_pair
 from signals.recordings.text import read_text
 
-__all__ = ["READERS", "Annotation", "ReadSettings", "Recording", "list_recordings", "open_recording"]
+__all__ = [
+    "READERS",
+    "Annotation",
+    "ReadSettings",
+    "Recording",
+    "list_recordings",
+    "open_recording",
+    "recording_files",
+]
 
 READERS: dict[str, Callable[[Path, ReadSettings], Recording]] = {
     **dict.fromkeys((META, DATA), read_pair),
@@ -65,24 +74,42 @@ def list_recordings(path: str | Path) -> list[Path]:
         if _suffix(file)
         and not file.is_dir()
         and not any(part.lower().startswith(_NOT_RECORDINGS) for part in file.relative_to(path).parts)
-        and not (READERS[_suffix(file)] is read_raw or file.suffix == DATA) * file.with_suffix(META).exists()
+        and not (file.suffix != META and _reader(file) is read_pair and file.with_suffix(META).exists())
     ]
     require(found, f"{path} holds no recordings; their names must end in one of {' '.join(READERS)}")
     return found
+
+
+def recording_files(path: Path) -> list[Path]:
+    """The files that make up the recording at `path`."""
+    with _own_errors(path):
+        return pair_files(path) if _reader(path) is read_pair else [path]
 
 
 def _suffix(path: Path) -> str:
     return next((suffix for suffix in READERS if path.name.lower().endswith(suffix)), "")
 
 
+def _reader(path: Path) -> Callable[[Path, ReadSettings], Recording]:
+    """SigMF metadata can describe a raw file of any name."""
+    reader = READERS.get(_suffix(path), read_raw)
+    if reader is read_raw and path.with_suffix(META).is_file():
+        with suppress(*DAMAGE):
+            return read_pair if path in pair_files(path) else reader
+    return reader
+
+
 def _open_file(path: Path, settings: ReadSettings) -> Recording:
     require(path.is_file(), f"{path}: no such file; give the path of a recording")
     require(path.stat().st_size, f"{path} is empty; record or copy it again")
-    reader = READERS.get(_suffix(path), read_raw)
-    if reader is read_raw and path.with_suffix(META).is_file():
-        reader = read_pair
+    with _own_errors(path):
+        return _reader(path)(path, settings)
+
+
+@contextmanager
+def _own_errors(path: Path) -> Iterator[None]:
     try:
-        return reader(path, settings)
+        yield
     except CyclopathError:
         raise
     except PermissionError as error:

@@ -56,6 +56,9 @@ class Annotation:
     stop: int
     band: tuple[float, float] | None = None
 
+    def __len__(self) -> int:
+        return max(self.stop - self.start, 0)
+
 
 @dataclass(frozen=True)
 class Recording:
@@ -87,12 +90,20 @@ class Recording:
     def is_complex(self) -> bool:
         return np.iscomplexobj(self.read(0, 1))
 
+    def part(self, start: int, stop: int) -> "Recording":
+        """The samples `start:stop` as a recording of their own."""
+        return Recording(
+            self.name, stop - start, lambda a, b: self.read(start + a, b - a), self.sample_rate_hz
+        )
+
     def read(self, start: int = 0, count: int | None = None) -> np.ndarray:
         """`count` samples from `start`, or as many as are left, as 32- or 64-bit floats. NaN is refused."""
         start = min(start, self.length)
         stop = self.length if count is None else min(start + count, self.length)
         try:
             samples = self.channel(start, stop)
+        except CyclopathError:
+            raise
         except DAMAGE as error:
             raise damaged(self.name) from error
         if len(samples) != stop - start:

@@ -27,19 +27,19 @@ META, DATA = ".sigmf-meta", ".sigmf-data"
 
 def read_pair(path: Path, settings: ReadSettings) -> Recording:
     """A `.sigmf-meta` file and its data file, given either one."""
+    meta_path, data_path = pair_files(path)
+    with data_path.open("rb") as data:
+        return _recording(str(path), json.loads(meta_path.read_bytes()), data)
+
+
+def pair_files(path: Path) -> list[Path]:
+    """The metadata file and the data file, which must lie side by side."""
     meta_path = path.with_suffix(META)
     require(meta_path.is_file(), f"{path} has no {meta_path.name} beside it; copy that file too")
-    meta = json.loads(meta_path.read_bytes())
-    with data_path(meta_path, meta).open("rb") as data:
-        return _recording(str(path), meta, data)
-
-
-def data_path(meta_path: Path, meta: dict[str, Any]) -> Path:
-    """The file beside `meta_path` that holds the samples."""
-    name = meta["global"].get("core:dataset", meta_path.with_suffix(DATA).name)
-    path = meta_path.with_name(Path(name).name)
-    require(path.is_file(), f"{meta_path} has no {path.name} beside it; copy that file too")
-    return path
+    name = json.loads(meta_path.read_bytes())["global"].get("core:dataset", meta_path.with_suffix(DATA).name)
+    data_path = meta_path.with_name(Path(name).name)
+    require(data_path.is_file(), f"{meta_path} has no {data_path.name} beside it; copy that file too")
+    return [meta_path, data_path]
 
 
 def read_archive(path: Path, settings: ReadSettings) -> Recording:
@@ -97,7 +97,7 @@ def _recording(name: str, meta: dict[str, Any], data: IO[bytes], notes: tuple[st
     for item in captures + marks:
         if item.get("core:sample_start", first) - first + item.get("core:sample_count", 0) > length:
             raise damaged(name, f"its metadata reaches past its {length} samples")
-    labelled = [mark for mark in marks if mark.get("core:label") or mark.get("core:description")]
+    labelled = [mark for mark in marks if mark.get("core:label")]
     annotations = tuple(_annotation(mark, captures, first, length, rate_hz) for mark in labelled)
     return Recording(
         name, length, channel, rate_hz and float(rate_hz), notes + first_of(channels), annotations
@@ -117,7 +117,7 @@ def _annotation(
             low, high = ((edges_hz - centre_hz) / rate_hz).tolist()
             if band is None and low < high and abs(low + high) <= 1:
                 band = low, high
-    label = str(mark.get("core:label") or mark["core:description"])
+    label = str(mark["core:label"])
     return Annotation(
         label, start - first, start + int(mark.get("core:sample_count", end - start)) - first, band
     )
