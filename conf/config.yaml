@@ -4,7 +4,7 @@ defaults:
   - recognizer: fused
   - scenario: ucav3d
   - planner: auto
-  - experiment: null
+  - experiment: none
   - override hydra/job_logging: disabled
   - override hydra/hydra_logging: none
 

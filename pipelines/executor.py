@@ -61,6 +61,7 @@ def _processes(workers: int) -> Iterator[tuple[Executor, int]]:
             "a worker process died, perhaps for lack of memory; run the same command with fewer workers"
         ) from error
     finally:
+        time.sleep(0.05)  # loky's manager thread fails if it is stopped while it hands out a task
         pool.shutdown(kill_workers=True)
 
 

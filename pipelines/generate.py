@@ -70,8 +70,9 @@ def run(ctx: Context) -> Section:
         ctx.publish(path)
     frames = Dataset(path)
     counts = ", ".join(f"{np.count_nonzero(frames.split == split):,} {split}" for split in SPLITS)
-    known = frames.snr_db[np.isfinite(frames.snr_db)]
-    snrs = f", SNR {known.min():g} to {known.max():g} dB" if len(known) else ""
+    known = np.unique(frames.snr_db[np.isfinite(frames.snr_db)])
+    ends = " to ".join(f"{snr_db:g}" for snr_db in np.unique([*known[:1], *known[-1:]]))
+    snrs = f", SNR {ends} dB" if ends else ""
     return Section(
         "Data set",
         [

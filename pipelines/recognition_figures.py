@@ -39,6 +39,7 @@ def spectra_figure(dataset: Path) -> Figure:
         )
         axes.set_title(f"{_short(names[frame])}{', conjugate' if is_conjugate else ''}")
         axes.set(xticks=[-0.25, 0, 0.25], yticks=[-0.2, 0, 0.2])
+        axes.xaxis.set_major_formatter("{x:g}")
         axes.tick_params(labelleft=index % (2 * across) == 0, labelbottom=index >= 2 * (len(rows) - across))
         axes.grid(False)
     picture.supxlabel("cycle frequency α (cycles a sample)", fontsize="medium")

@@ -2,8 +2,11 @@
 
 import argparse
 import os
+import signal
 import sys
-from collections.abc import Sequence
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NoReturn
 
@@ -45,13 +48,42 @@ class _Parser(argparse.ArgumentParser):
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command line, and return its exit status."""
     try:
-        return _command(argv)
+        with _ctrl_c():
+            return _command(argv)
     except CyclopathError as error:
         message, status = str(error), 1
     except KeyboardInterrupt:
         message, status = "interrupted; the same command continues from here", 130
     print(f"cyclopath: {_printable(message)}", file=sys.stderr)
     return status
+
+
+@contextmanager
+def _ctrl_c() -> Iterator[None]:
+    """Make Ctrl-C end in KeyboardInterrupt, also when it lands in a library that drops or rewraps that."""
+    pressed = threading.Event()
+
+    def interrupt(*_: object) -> None:
+        pressed.set()
+        raise KeyboardInterrupt
+
+    def dropped(event: "sys.UnraisableHookArgs") -> None:  # raised in a destructor, or a callback from C
+        if event.exc_type is KeyboardInterrupt:
+            threading.Timer(0.05, signal.raise_signal, [signal.SIGINT]).start()
+        else:
+            hook(event)
+
+    hook, sys.unraisablehook = sys.unraisablehook, dropped
+    handler = signal.signal(signal.SIGINT, interrupt)
+    try:
+        yield
+    except Exception as error:
+        if pressed.is_set():
+            raise KeyboardInterrupt from error
+        raise
+    finally:
+        signal.signal(signal.SIGINT, handler)
+        sys.unraisablehook = hook
 
 
 def _command(argv: Sequence[str] | None) -> int:

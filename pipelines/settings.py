@@ -14,12 +14,12 @@ from hydra.core.global_hydra import GlobalHydra
 from hydra.errors import HydraException, MissingConfigException
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
-from recognition.settings import RecognizerSettings
 
 from pipelines import CONF
 from pipelines.overrides import for_hydra
 from pipelines.schema import build, unknown_key
 from planning.settings import PlannerSettings, ScenarioSettings
+from recognition.settings import RecognizerSettings
 from signals.errors import CyclopathError, require, require_choice, require_range
 from signals.modulations import MODULATIONS
 from signals.recordings import ReadSettings

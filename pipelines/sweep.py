@@ -29,7 +29,7 @@ def run_sweep(arguments: Sequence[str]) -> tuple[Path, list[dict[str, Any]]]:
     """Run a job for each combination of values, into OUT/0, OUT/1... Returns OUT/sweep.csv and its rows."""
     with hydra_session(), own_errors():
         overrides = for_hydra(arguments, sweep=True)
-        jobs = _combinations(overrides)
+        jobs = combinations(overrides)
         every = [settings_from(compose(job)) for job in jobs]
         for settings in every:
             check(settings)
@@ -64,7 +64,8 @@ def _run_one(config: DictConfig) -> dict[str, Any]:
     return {name: value for section in sections for name, value in section.metrics.items()}
 
 
-def _combinations(overrides: list[str]) -> list[list[str]]:
+def combinations(overrides: list[str]) -> list[list[str]]:
+    """The overrides of each job of a sweep."""
     parsed = OverridesParser.create().parse_overrides(overrides)
     sweeps = [override for override in parsed if override.is_sweep_override()]
     for override in sweeps:
@@ -73,7 +74,10 @@ def _combinations(overrides: list[str]) -> list[list[str]]:
             f"{override.input_line} is no list of values; write A,B,C or range(FIRST,END)",
         )
     count = prod(len(list(islice(sweep.sweep_iterator(), MAX_JOBS + 1))) for sweep in sweeps)
-    require(0 < count <= MAX_JOBS, f"the sweep has {count or 'no'} jobs; give from 1 to {MAX_JOBS:,}")
+    require(
+        0 < count <= MAX_JOBS,
+        f"the sweep has {'too many' if count else 'no'} jobs; give from 1 to {MAX_JOBS:,}",
+    )
     return BasicSweeper.split_arguments(parsed, None)[0]
 
 

@@ -1,0 +1,60 @@
+"""The manual's examples run, its command lines are valid, and its links lead somewhere."""
+
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+
+from pipelines.overrides import for_hydra
+from pipelines.settings import compose, hydra_session, load_settings
+from pipelines.sweep import combinations
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+USERS_FILE = re.compile(
+    r"(input|dataset|model|policy|layouts|recognizer\.weights)=|(eta|scenario)=.*\.[a-z]+$"
+)
+
+
+def blocks(page, language):
+    """A page's code blocks, each preceded by as many empty lines as make its line numbers the page's."""
+    text = page.read_text("utf-8")
+    found = re.finditer(rf"^```(?:{language})\n(.*?)^```", text, re.MULTILINE | re.DOTALL)
+    return ["\n" * text.count("\n", 0, block.start(1)) + block[1] for block in found]
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.name
+)
+def test_the_examples_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = {"__name__": "__main__"}
+    for block in blocks(page, "python"):
+        exec(compile(block, page, "exec"), names)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_command_lines_are_valid(page):
+    text = "".join(blocks(page, "sh|bash|console|shell")).replace("\\\n", " ")
+    for line in re.findall(r"(?:\bcyclopath|pipelines/run\.py) +([-\w].*)", text):
+        words = shlex.split(line.partition("&&")[0], comments=True)
+        overrides = [word for word in words if "=" in word and not USERS_FILE.match(word)]
+        if "--config-dir" in words:
+            continue
+        if {"-m", "--multirun"} & set(words):
+            with hydra_session():
+                assert compose(combinations(for_hydra(overrides, sweep=True))[-1])
+        else:
+            assert load_settings(*overrides)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_links_lead_somewhere(page):
+    prose = re.sub(r"```.*?```|`.*?`", "", page.read_text("utf-8"), flags=re.DOTALL)
+    for target in re.findall(r"\]\((?!https?:)([^)#]+)", prose):
+        assert (page.parent / target).exists(), target
+
+
+def test_ci_runs_the_readmes_test_command():
+    assert (ROOT / ".ci" / "run").read_text().splitlines()[-1] in (ROOT / "README.md").read_text("utf-8")
