@@ -12,6 +12,7 @@ MAX_RCS_ROWS = 3601
 MAX_STEPS = 2000
 MAX_LAYOUTS = 20_000
 MAX_KM = 10_000.0
+NO_RADAR_KM = (1e7, 1e7)  # stands in for the radars of an empty airspace, so that no array is empty
 PENALTY_TIERS_PD = (0.3, 0.5, 0.6, 0.7, 0.8, 0.9)  # the lower edges in the stealth paper's Eq. 4
 REWARD_NAMES = ("listening", "composite", "sparse", "ucav_printed", "stealth_printed")
 PLANNER_NAMES = ("dqn", "ddqn", "qlearning", "astar", "greedy")
@@ -234,6 +235,7 @@ class PlannerSettings:
     discount: float = 1.0
     reward_clip: float | None = None
     keep_best: bool = True
+    fine_tune: bool = False
 
     hidden: tuple[int, ...] = (128, 128, 128)
     dueling: bool = True
@@ -257,7 +259,7 @@ class PlannerSettings:
             ("seed", 0, 2**63),
             ("steps", 1, 10**9),
             ("episodes", 1, 10**9),
-            ("pretraining", 0, 0.9),
+            ("pretraining", 0, 10),
             ("environments", 1, 4096),
             ("random_starts", 0, 1),
             ("discount", 0, 1),

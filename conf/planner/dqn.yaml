@@ -5,13 +5,14 @@ look_ahead: true            # estimate each next leg's Pd, and skip the legs tha
 
 steps: null                 # steps of all environments at once, with one update each; null suits the scenario
 episodes: null              # flights after which training stops, in place of steps
-pretraining: 0              # share of the training spent first in empty airspace
+pretraining: 0              # length of a first training in empty airspace, as a share of the main one
 environments: 64            # flights stepped at once
 random_starts: 0.5          # share of training flights that start anywhere in the airspace
 epsilon: [0.3, 0.02]        # probability of a random action, first and last
 discount: 1                 # per step
 reward_clip: null           # largest size of a reward in training; null leaves rewards as they are
 keep_best: true             # keep the policy that flew the validation layouts best, not the last one
+fine_tune: false            # with policy=FILE, go on training from it, and do not just fly it
 
 hidden: [128, 128, 128]     # units in each ReLU layer
 dueling: true               # Q is a state's value plus each action's advantage

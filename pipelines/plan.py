@@ -1,0 +1,232 @@
+"""`stage=plan`: train a policy, or take a saved one or a baseline, and fly it beside A*."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import threading
+import time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from pipelines import eta
+from pipelines.context import Context
+from pipelines.plan_results import section
+from pipelines.results import Section, csv_bytes
+from planning.files import load_layouts
+from planning.settings import PlannerSettings, ScenarioSettings
+from signals.errors import require
+from signals.storage import write_bytes, write_json
+
+CHECKPOINT_INTERVAL_S = 8  # when to save; never when to stop
+World = tuple[ScenarioSettings, np.ndarray, np.ndarray]
+"""The arguments of `planning.Scenario`: its settings, and the eta curve's two arrays."""
+
+
+def check(ctx: Context) -> None:
+    """Refuse bad files, a policy of another shape, and a scenario that cannot be solved."""
+    settings = ctx.settings
+    planner, policy = settings.planner, Path(settings.policy) if settings.policy else None
+    require(
+        policy or not planner.fine_tune, "planner.fine_tune needs a policy to start from; add policy=FILE"
+    )
+    require(planner.learns or not policy, f"planner={planner.name} flies no policy; leave out one of the two")
+    if settings.layouts:
+        load_layouts(settings.layouts)
+    arguments = settings.scenario, planner, policy, bool(settings.layouts)
+    ctx.cache.entry("checked", _check_planning, *arguments).value(lambda: _check_planning(*arguments))
+    if settings.scenario.dimensions == 3:
+        eta.check(ctx)
+
+
+def _check_planning(
+    settings: ScenarioSettings, planner: PlannerSettings, policy: Path | None, own: bool
+) -> bool:
+    from planning.layouts import require_solvable
+    from planning.policy import Policy
+    from planning.scenario import Scenario
+    from planning.search import search_cells
+
+    scenario = Scenario(settings)
+    search_cells(scenario, planner.search_cell_km)
+    trains = planner.learns and (not policy or planner.fine_tune)
+    if policy:
+        Policy.load(policy).moved_to(scenario, planner if trains else None, source=str(policy))
+    elif trains:
+        Policy(scenario, planner)
+    if trains or not own:
+        require_solvable(scenario)
+    return True
+
+
+def run(ctx: Context) -> Section:
+    """Write plan.json, paths.csv, flights.csv, layouts.json and the policy."""
+    settings, planner = ctx.settings, ctx.settings.planner
+    world = world_of(ctx)
+    layouts = load_layouts(settings.layouts) if settings.layouts else unseen_layouts(ctx, settings.scenario)
+
+    def search_meanwhile() -> None:
+        with contextlib.suppress(Exception):  # the main thread searches again, and reports it
+            searched(ctx, world, layouts, planner.search_cell_km)
+
+    searching = threading.Thread(target=search_meanwhile, daemon=True)
+    policy = Path(settings.policy) if settings.policy else None
+    if planner.learns and (not policy or planner.fine_tune):
+        if ctx.workers > 1:
+            searching.start()
+        if planner.pretraining:
+            policy = trained(ctx, world, planner, policy, pretraining=True)
+        policy = ctx.publish(trained(ctx, world, planner, policy))
+    if searching.is_alive():
+        searching.join()
+    optimum = searched(ctx, world, layouts, planner.search_cell_km)
+
+    arguments = world, planner, policy, layouts, optimum
+    results = ctx.cache.entry("flights", _fly, *arguments).value(lambda: _fly(*arguments))
+    write_json(ctx.out / "plan.json", results["plan"])
+    write_json(ctx.out / "layouts.json", layouts)
+    for name in ("paths.csv", "flights.csv"):
+        write_bytes(ctx.out / name, results[name])
+    return section(settings.scenario, results, settings.pd_map_heading_deg)
+
+
+def world_of(ctx: Context) -> World:
+    """The scenario with its eta curve. A 2D scenario runs no recognition."""
+    scenario = ctx.settings.scenario
+    if scenario.dimensions == 2 and ctx.settings.eta in ("curve", "constant"):
+        return scenario, np.zeros(1), np.ones(1)
+    return scenario, *eta.eta_curve(ctx)
+
+
+def unseen_layouts(ctx: Context, settings: ScenarioSettings) -> np.ndarray:
+    """The scenario's evaluation layouts, (n, radars, 2)."""
+
+    def draw() -> np.ndarray:
+        from planning.layouts import evaluation_layouts
+        from planning.scenario import Scenario
+
+        return evaluation_layouts(Scenario(settings))
+
+    return ctx.cache.entry("layouts", unseen_layouts, settings).value(draw)
+
+
+def searched(
+    ctx: Context, world: World, layouts: np.ndarray, cell_km: float | None
+) -> list[list[int] | None]:
+    """A*'s actions for each layout."""
+
+    def search() -> list[list[int] | None]:
+        from planning.scenario import Scenario
+        from planning.search import astar_actions
+
+        plans = astar_actions(Scenario(*world), layouts, cell_km)
+        in_front = threading.current_thread() is threading.main_thread()
+        return list(ctx.progress("Searching with A*", plans, len(layouts)) if in_front else plans)
+
+    return ctx.cache.entry("astar", searched, world, layouts, cell_km).value(search)
+
+
+def trained(
+    ctx: Context,
+    world: World,
+    planner: PlannerSettings,
+    initial: Path | None = None,
+    pretraining: bool = False,
+) -> Path:
+    """The file of a trained policy. A training that was broken off continues from its last checkpoint."""
+    entry = ctx.cache.entry("policy.safetensors", trained, world, planner, initial, pretraining)
+
+    def write(path: Path) -> None:
+        from planning.dqn import Trainer
+        from planning.policy import Policy
+        from planning.scenario import Scenario
+
+        trainer = Trainer(Scenario(*world), planner, Policy.load(initial) if initial else None, pretraining)
+        if state := entry.load("checkpoint"):
+            trainer.restore(state)
+        saved_s, done = time.monotonic(), int(100 * trainer.progress)
+        label = "Pre-training the planner" if pretraining else "Training the planner"
+        for percent in ctx.progress(label, range(done + 1, 101), 100, done):
+            trainer.advance(percent / 100)
+            if time.monotonic() - saved_s > CHECKPOINT_INTERVAL_S:
+                entry.save("checkpoint", trainer.state())
+                saved_s = time.monotonic()
+        trainer.result().save(path)
+
+    return entry.file(write)
+
+
+def _fly(
+    world: World,
+    planner: PlannerSettings,
+    saved: Path | None,
+    layouts: np.ndarray,
+    plans: list[list[int] | None],
+) -> dict[str, Any]:
+    """plan.json, the two CSV files, and what the figures show."""
+    from pipelines.plan_results import examples
+    from planning import motion
+    from planning.baselines import fly_greedy
+    from planning.layouts import fixed_layout
+    from planning.policy import Policy
+    from planning.scenario import Scenario
+    from planning.search import fly_plans
+
+    scenario = Scenario(*world)
+    optimum = fly_plans(scenario, layouts, plans)
+    flown = {"A*": optimum, "greedy": fly_greedy(scenario, layouts, planner.look_ahead)}
+    name = variant = "A*" if planner.name == "astar" else "greedy"
+    about: dict[str, Any] = {"transferred": False}
+    history = None
+    if saved:
+        policy = Policy.load(saved, scenario)
+        policy.settings = dataclasses.replace(
+            policy.settings, look_ahead=policy.settings.look_ahead and planner.look_ahead
+        )
+        name, variant, history = policy.method, policy.variant, policy.history
+        flown = {name: policy.fly(layouts)} | flown
+        new_map = scenario.settings.radars_km is not None and not np.array_equal(
+            layouts, fixed_layout(scenario)
+        )
+        new_count = scenario.settings.radars_km is None and layouts.shape[1] != scenario.settings.radar_count
+        sources = policy.transferred_from or [scenario.settings.name] * (new_map or new_count)
+        about = {
+            "transferred": bool(sources),
+            "transferred_from": sources,
+            "success_rate_without_look_ahead": float(policy.fly(layouts, look_ahead=False).success.mean()),
+            "training_arrival_rate": float(history["returns"][:, 2].mean())
+            if len(history["returns"])
+            else None,
+        }
+
+    flights = flown[name]
+    outcomes = [motion.OUTCOME_NAMES[outcome] for outcome in flights.outcome]
+    plan = {"scenario": scenario.settings.name, "planner": variant} | flights.summary(optimum) | about
+    plan["solvable_layouts"] = int((optimum.success | flights.success).sum())
+    plan["failed"] = {str(i): outcomes[i] for i in np.flatnonzero(~flights.success)}
+    plan["compared"] = {label: each.summary(optimum) for label, each in flown.items()}
+    steps = flights.states[:, motion.STEPS].astype(int)
+    rows = flights.states[:, [motion.X, motion.Y, motion.Z, motion.PD, motion.ETA]].T
+    totals = [flights.length_km, flights.cost, flights.max_pd, flights.mean_eta]
+    best = np.where(optimum.success, optimum.cost.astype(object), "")
+    return {
+        "plan": plan,
+        "paths.csv": _table("layout,step,x_km,y_km,z_km,pd,eta", flights.layout, steps, *rows),
+        "flights.csv": _table(
+            "layout,outcome,length_km,cost,max_pd,mean_eta,astar_cost",
+            range(len(layouts)),
+            outcomes,
+            *totals,
+            best,
+        ),
+        "examples": examples({name: flights} | flown, layouts),
+        "history": history,
+    }
+
+
+def _table(header: str, *columns: Any) -> bytes:
+    return csv_bytes(
+        header.split(","), list(zip(*(np.asarray(column).tolist() for column in columns), strict=True))
+    )

@@ -1,0 +1,103 @@
+"""Flying a planner over layouts, and what its flights add up to."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from planning.motion import ARRIVED, DETECTED, ETA, FLYING, LENGTH_KM, OUTCOME, PD, STEPS
+from planning.scenario import Scenario
+
+Pilot = Callable[[np.ndarray, np.ndarray], np.ndarray]
+"""Chooses actions (n,) for states (n, STATE_SIZE) among layouts (n, radars, 2)."""
+
+
+@dataclass(frozen=True)
+class Flights:
+    """One flight for each layout.
+
+    Attributes:
+        layout: For each row of `states`, the index of its layout, rising.
+        states: Every flight's states in order, the start first, (rows, STATE_SIZE).
+        outcome: From `planning.motion`, one a layout like the rest. Any Pd at the limit counts as detected.
+        cost: See `Scenario.cost`.
+        length_km: Flown.
+        max_pd: Over all legs.
+        mean_eta: Over the ends of the legs.
+    """
+
+    layout: np.ndarray
+    states: np.ndarray
+    outcome: np.ndarray
+    cost: np.ndarray
+    length_km: np.ndarray
+    max_pd: np.ndarray
+    mean_eta: np.ndarray
+
+    @classmethod
+    def of(cls, scenario: Scenario, layout: np.ndarray, states: np.ndarray) -> "Flights":
+        """Sum up rows of `states`, which are in order of time within each layout."""
+        order = np.argsort(layout, kind="stable")
+        layout, states = layout[order], states[order]
+        first = np.flatnonzero(states[:, STEPS] == 0)
+        last = states[np.append(first[1:], len(states)) - 1]
+        max_pd = np.maximum.reduceat(states[:, PD], first)
+        outcome = np.where(max_pd >= scenario.settings.pd_limit, DETECTED, last[:, OUTCOME].astype(int))
+        cost, length_km, eta = (
+            np.add.reduceat(column * (states[:, STEPS] > 0), first)
+            for column in (scenario.cost(states), states[:, LENGTH_KM], states[:, ETA])
+        )
+        return cls(layout, states, outcome, cost, length_km, max_pd, eta / np.maximum(last[:, STEPS], 1))
+
+    @property
+    def success(self) -> np.ndarray:
+        """Whether each flight arrived in time and undetected."""
+        return self.outcome == ARRIVED
+
+    def path(self, layout: int) -> np.ndarray:
+        """The states of one flight."""
+        return self.states[slice(*np.searchsorted(self.layout, [layout, layout + 1]))]
+
+    def summary(self, reference: "Flights | None" = None) -> dict[str, Any]:
+        """Headline numbers. Lengths, costs, Pd and eta are of the successful flights, or None without any.
+
+        `excess_cost` is the mean ratio to the cost of `reference`, less 1, where both succeed.
+        """
+        won = self.success
+        numbers: dict[str, Any] = {"success_rate": float(won.mean()), "layouts": len(won)}
+        for key, reduce in (
+            ("length_km", np.mean),
+            ("cost", np.mean),
+            ("max_pd", np.max),
+            ("mean_eta", np.mean),
+        ):
+            numbers[key] = float(reduce(getattr(self, key)[won])) if won.any() else None
+        if reference is not None:
+            both = won & reference.success
+            ratios = self.cost[both] / reference.cost[both]
+            numbers["excess_cost"] = float(ratios.mean() - 1) if both.any() else None
+        return numbers
+
+
+def fly(scenario: Scenario, pilot: Pilot, layouts: np.ndarray) -> Flights:
+    """Fly `pilot` from the start over each of `layouts` (n, radars, 2), until every flight has ended."""
+    index, states = np.arange(len(layouts)), scenario.start(layouts)
+    indices, log = [index], [states]
+    while (flying := states[:, OUTCOME] == FLYING).any():
+        index, states = index[flying], states[flying]
+        states = scenario.step(states, pilot(states, layouts[index]), layouts[index])
+        indices.append(index)
+        log.append(states)
+    return Flights.of(scenario, np.concatenate(indices), np.concatenate(log))
+
+
+def interquartile_mean(values: ArrayLike, seed: int = 0) -> tuple[float, float, float]:
+    """The mean of the middle half of several seeds' results, with its 95% bootstrap interval."""
+    from scipy.stats import trim_mean
+
+    values = np.asarray(values, float)
+    resampled = np.random.default_rng(seed).choice(values, (2000, len(values)))
+    low, high = np.percentile(trim_mean(resampled, 0.25, axis=1), [2.5, 97.5])
+    return float(trim_mean(values, 0.25)), float(low), float(high)

@@ -1,0 +1,179 @@
+"""A policy: action values from a network or a table, the one-leg look-ahead, and the policy's file."""
+
+import math
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+from planning.evaluation import Flights, fly
+from planning.files import settings_from
+from planning.motion import HEADING, X, Y, Z, preview_legs
+from planning.network import Network
+from planning.scenario import Scenario
+from planning.search import cell_shape
+from planning.settings import PlannerSettings, ScenarioSettings
+from signals.errors import CyclopathError, require
+from signals.storage import load_arrays, save_arrays
+
+FORMAT_VERSION = 1
+one_thread = ThreadpoolController().wrap(limits=1)
+"""Decorates work whose sums must not depend on the number of cores. Small products gain nothing from more."""
+
+
+class Table:
+    """Action values for each cell: maps cell numbers (n, 1) to (n, actions)."""
+
+    def __init__(self, cells: int, actions: int) -> None:
+        self.weights = np.zeros((cells, actions), np.float32)
+
+    def __call__(self, cells: np.ndarray) -> np.ndarray:
+        return self.weights[cells[:, 0]]
+
+
+class Policy:
+    """Flies `scenario` by the action of highest value.
+
+    Attributes:
+        values: The learned part of the action values.
+        trained_in: The scenarios that it learned in, the latest last.
+        history: The `curve` and `returns` of its latest training; see `planning.dqn.Trainer.result`.
+    """
+
+    def __init__(self, scenario: Scenario, settings: PlannerSettings) -> None:
+        self.scenario, self.settings = scenario, settings
+        self.trained_in: list[ScenarioSettings] = []
+        self.history = {"curve": np.zeros((0, 4)), "returns": np.zeros((0, 3))}
+        self.values: Network | Table
+        if settings.name == "qlearning":
+            on_grid = scenario.settings.dimensions == 2
+            self._cell_km = scenario.settings.step_km if on_grid else settings.table_cell_km
+            self.shape = (*cell_shape(scenario, self._cell_km, "planner.table_cell_km"), scenario.actions)
+            self.values = Table(math.prod(self.shape[:-1]), scenario.actions)
+        else:
+            self.shape = (scenario.view.size, *settings.hidden, scenario.actions)
+            self.values = Network(self.shape, settings.dueling)
+
+    def features(self, states: np.ndarray, layouts: np.ndarray) -> np.ndarray:
+        """What `values` reads: the observations, or the numbers of the cells."""
+        if isinstance(self.values, Network):
+            return self.scenario.observe(states, layouts)
+        cells = np.floor(states[:, [X, Y, Z]] / self._cell_km + 0.499).astype(int)
+        return np.ravel_multi_index((*cells.T, states[:, HEADING].astype(int)), self.shape[:-1], "clip")[
+            :, None
+        ]
+
+    def offsets(self, states: np.ndarray, layouts: np.ndarray, look_ahead: bool | None = None) -> np.ndarray:
+        """The part of the action values that is not learned, float32 (n, actions).
+
+        The prior is minus the cost of the detour that a leg would be in empty airspace, and knows no radar.
+        The look-ahead makes an unsafe leg's value minus infinity, unless no leg is safe.
+        """
+        scenario = self.scenario
+        look_ahead = self.settings.look_ahead if look_ahead is None else look_ahead
+        prior = self.settings.prior and scenario.settings.shaping
+        offsets = np.zeros((len(states), scenario.actions), np.float32)
+        if prior or look_ahead:
+            preview_legs(
+                scenario.rules, states, layouts, prior * scenario.least_cost_per_km, look_ahead, offsets
+            )
+        return offsets
+
+    def action_values(
+        self, states: np.ndarray, layouts: np.ndarray, look_ahead: bool | None = None
+    ) -> np.ndarray:
+        """Q for each action, (n, actions)."""
+        return self.values(self.features(states, layouts)) + self.offsets(states, layouts, look_ahead)
+
+    @one_thread
+    def fly(self, layouts: np.ndarray, look_ahead: bool | None = None) -> Flights:
+        """Fly each of `layouts` (n, radars, 2); by default with the look-ahead if it was trained with it."""
+        return fly(self.scenario, lambda *now: self.action_values(*now, look_ahead).argmax(axis=1), layouts)
+
+    @property
+    def method(self) -> str:
+        """The method's short name."""
+        return {"dqn": "DQN", "ddqn": "Double DQN", "qlearning": "Q-learning"}[self.settings.name]
+
+    @property
+    def variant(self) -> str:
+        """The method's full name, such as `dueling Double DQN with look-ahead, shaping and prior`."""
+        planner, method = self.settings, self.method
+        shaping = (self.trained_in or [self.scenario.settings])[-1].shaping
+        if planner.dueling and isinstance(self.values, Network):
+            method = f"dueling {method}"
+        aids = {
+            "look-ahead": planner.look_ahead,
+            "shaping": shaping,
+            "prior": planner.prior and shaping,
+            "pre-training": planner.pretraining,
+        }
+        used = ", ".join(name for name, is_used in aids.items() if is_used)
+        return f"{method} with {' and '.join(used.rsplit(', ', 1))}" if used else f"plain {method}"
+
+    @property
+    def transferred_from(self) -> list[str]:
+        """The names of the scenarios, other than this one, that it learned in."""
+        here = _task(self.scenario.settings)
+        return [settings.name for settings in self.trained_in if _task(settings) != here]
+
+    def save(self, path: str | Path) -> None:
+        """Store the weights as a plain array, with the settings that they need."""
+        info = {"planner": asdict(self.settings), "trained_in": list(map(asdict, self.trained_in))}
+        arrays = {"weights": self.values.weights, "snr_db": self.scenario.snr_db, "eta": self.scenario.eta}
+        save_arrays(path, "policy", FORMAT_VERSION, arrays | self.history, info)
+
+    @classmethod
+    def load(cls, path: str | Path, scenario: Scenario | None = None) -> "Policy":
+        """Read a saved policy, to fly `scenario`, or by default the one that it last learned in."""
+        arrays, info = load_arrays(path, "policy", FORMAT_VERSION)
+        try:
+            planner = settings_from(PlannerSettings(), info["planner"], "planner")
+            history = [settings_from(ScenarioSettings(), each, "scenario") for each in info["trained_in"]]
+            require(planner.learns, "this planner has no policy")
+            policy = cls(Scenario(history[-1], arrays["snr_db"], arrays["eta"]), planner)
+            require(
+                arrays["weights"].shape == policy.values.weights.shape, "the weights are of another shape"
+            )
+            require(np.isfinite(arrays["weights"]).all(), "the weights are not finite")
+            policy.history = {
+                key: arrays[key].reshape(-1, empty.shape[1]) for key, empty in policy.history.items()
+            }
+        except (LookupError, TypeError, ValueError) as error:
+            raise CyclopathError(
+                f"{path} is not a whole policy ({error}); train and save it again"
+            ) from error
+        policy.values.weights[:], policy.trained_in = arrays["weights"], history
+        return policy if scenario is None else policy.moved_to(scenario, source=str(path))
+
+    def moved_to(
+        self, scenario: Scenario, settings: PlannerSettings | None = None, source: str = "the policy"
+    ) -> "Policy":
+        """A copy for another scenario, or other planner settings, of the same shape."""
+        moved = Policy(scenario, settings or self.settings)
+        require(
+            moved._form() == self._form(),
+            f"{source} is for {self._form()}, and these settings need {moved._form()}; "
+            "give it a scenario and planner of its own shape, or train a new policy",
+        )
+        moved.values.weights[:], moved.trained_in = self.values.weights, list(self.trained_in)
+        moved.history = self.history
+        return moved
+
+    def _form(self) -> str:
+        """In words, all that must be equal for the weights to mean the same."""
+        scenario, view = self.scenario.settings, self.scenario.view
+        flight = f"{view.dimensions}D flight" + " with turns from the start" * (
+            scenario.turns_from == "start"
+        )
+        if isinstance(self.values, Table):
+            return f"{flight} by a table of {self.shape}"
+        seen = f"the {scenario.observation} observation"
+        if view.full:
+            seen = "a fixed map" if view.octaves else f"random layouts ({view.radars} radars seen)"
+        return f"{flight} on {seen} by a {'dueling ' * self.settings.dueling}network of {self.shape}"
+
+
+def _task(settings: ScenarioSettings) -> dict[str, object]:
+    return asdict(settings) | {"name": None, "evaluation_layouts": None}
