@@ -11,6 +11,7 @@ defaults:
 stage: all              # all (generate, recognize and plan), one of those, classify, reproduce or ablate
 seed: 0                 # drives the frames, the recogniser and the planner
 eta: curve              # in the reward: curve (measured by this run), constant (its 0 dB value), a number, or a recognition.json
+pd_map_heading_deg: null  # degrees clockwise from north, for the report's map of Pd; null is the start heading
 
 input: null             # a recording or folder to classify, or labelled recordings to make a data set from
 dataset: null           # a dataset.h5 to use instead of generating one
@@ -33,7 +34,7 @@ data:
 
 read:                   # what a recording cannot tell by itself
   sample_type: null     # of a raw file: cf32, cs16, cs8, cu8...
-  variable: null        # of a .mat file that holds several
+  variable: null        # of a .mat file, or column of a text file; I+Q names a pair
   sample_rate_hz: null  # Hz
 
 # Hydra writes nothing until the results folder has been checked.

@@ -73,7 +73,7 @@ def fingerprint(*ingredients: object) -> Code:
             return value.digest
         if inspect.ismethod(value):
             return [value.__self__, value.__name__]
-        if inspect.isfunction(value) or inspect.isclass(value):
+        if callable(value) and hasattr(value, "__qualname__"):
             name = f"{value.__module__}.{value.__qualname__}"
             return [name, code_of(name) if value.__module__ in FILES else inspect.getsource(value)]
         if dataclasses.is_dataclass(value):

@@ -1,14 +1,14 @@
 """`stage=generate`: the data set, from the generator or from a user's labelled recordings."""
 
 import dataclasses
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 
 import numpy as np
 
 from pipelines.cache import Entry
 from pipelines.context import Context
-from pipelines.fingerprint import library_versions
+from pipelines.fingerprint import file_digest, library_versions
 from pipelines.limits import require_disk, require_memory, size_text
 from pipelines.recognition_figures import spectra_figure
 from pipelines.results import Section
@@ -28,7 +28,7 @@ def dataset(ctx: Context) -> Path:
     entry = _entry(ctx)
 
     def write(path: Path) -> None:
-        plan = _plan(ctx)
+        plan = _plan(ctx, entry)
         described = {**plan.description.settings, "versions": library_versions()}
         made = ctx.map(
             "Generating", shards.make_shard, plan.shards, keep=entry, scheduler=ctx.settings.scheduler
@@ -43,7 +43,7 @@ def check(ctx: Context) -> None:
     settings = ctx.settings
     if settings.dataset:
         require(not _recordings(ctx), "dataset and input each give a data set; leave one of them out")
-        Dataset(settings.dataset).verify()
+        _verify(settings.dataset, file_digest(Path(settings.dataset)))
         return
     entry = _entry(ctx)
     copies = [ctx.out] if settings.stage in ("generate", "all") else []
@@ -52,7 +52,11 @@ def check(ctx: Context) -> None:
             "the data set", [(out, entry.path.stat().st_size) for out in copies], "choose another out"
         )
         return
-    size = _plan(ctx).size_bytes if _recordings(ctx) else shards.size_bytes(settings.signals, settings.data)
+    size = (
+        _plan(ctx, entry).size_bytes
+        if _recordings(ctx)
+        else shards.size_bytes(settings.signals, settings.data)
+    )
     # The shards lie beside the file until it is whole, and then make room for the copy.
     needs = [(ctx.cache.folder, 2 * size - entry.unfinished_bytes())]
     require_disk("the data set", needs, SMALLER)
@@ -91,20 +95,27 @@ def _recordings(ctx: Context) -> Path | None:
 
 def _entry(ctx: Context) -> Entry:
     settings = ctx.settings
-    code = (shards.make_shard, write_dataset, settings.data, settings.seed)
+    common = (shards.make_shard, write_dataset, settings.data, settings.seed)
     if recordings := _recordings(ctx):
         from signals.sources import plan_recordings, source_files
 
-        # The names of files and folders are the groups and the labels.
-        files = {str(file): file for file in source_files(recordings)}
-        return ctx.cache.entry("dataset.h5", *code, plan_recordings, files, settings.read)
-    return ctx.cache.entry("dataset.h5", *code, shards.plan_generated, settings.signals)
+        files = {str(file): file for file in source_files(recordings)}  # their names are labels and groups
+        longest = settings.signals.frame_samples
+        return ctx.cache.entry("dataset.h5", common, plan_recordings, files, settings.read, longest)
+    return ctx.cache.entry("dataset.h5", common, shards.plan_generated, settings.signals)
 
 
-def _plan(ctx: Context) -> shards.Plan:
+@lru_cache(maxsize=1)  # several stages check the same data set
+def _plan(ctx: Context, _key: Entry) -> shards.Plan:
     settings = ctx.settings
     if recordings := _recordings(ctx):
         from signals.sources import plan_recordings
 
-        return plan_recordings(recordings.absolute(), settings.data, settings.seed, settings.read)
+        longest = settings.signals.frame_samples
+        return plan_recordings(recordings.absolute(), settings.data, settings.seed, settings.read, longest)
     return shards.plan_generated(settings.signals, settings.data, settings.seed)
+
+
+@lru_cache(maxsize=1)
+def _verify(path: str, _digest: str) -> None:
+    Dataset(path).verify()

@@ -52,6 +52,7 @@ class Settings:
     dataset: str | None = None
     input: str | None = None
     layouts: str | None = None
+    pd_map_heading_deg: float | None = None
     read: ReadSettings = field(default_factory=ReadSettings)
     signals: SignalSettings = field(default_factory=SignalSettings)
     data: DataSettings = field(default_factory=DataSettings)
@@ -70,6 +71,8 @@ class Settings:
         )
         if not isinstance(self.eta, str):
             require_range("eta", self.eta, 0, 1)
+        if self.pd_map_heading_deg is not None:
+            require_range("pd_map_heading_deg", self.pd_map_heading_deg, -360, 360)
         for key in ("out", "cache", "scheduler", "model", "policy", "dataset", "input", "layouts", "eta"):
             require(getattr(self, key) != "", f"{key} is empty; give it a value, or leave it out")
 

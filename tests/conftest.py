@@ -43,7 +43,7 @@ def shared(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def shared_run(shared):
-    """`shared_run(name, *overrides)` runs a command line once for the whole session. Leave its files alone."""
+    """`shared_run(name, *overrides)` runs a command line once a session. Leave its files alone."""
 
     def run(name, *overrides):
         out, cache, log = shared / name, shared / "cache", shared / f"{name}.txt"

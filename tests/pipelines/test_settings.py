@@ -78,7 +78,8 @@ def test_a_path_is_taken_as_typed(name, tmp_path, monkeypatch):
 def test_a_scenario_file_takes_overrides_and_expands_nothing(tmp_path):
     file = tmp_path / "my map.yaml"
     file.write_text(
-        "name: ${oc.env:HOME}\nairspace_km: [40, 40]\nstart_km: [0, 0]\ntarget_km: [40, 40]\nradars_km: [[20, 20]]\n"
+        "name: ${oc.env:HOME}\nairspace_km: [40, 40]\nstart_km: [0, 0]\n"
+        "target_km: [40, 40]\nradars_km: [[20, 20]]\n"
     )
     found = load_settings(f"scenario={file}", "scenario.pd_limit=0.2")
     assert (found.scenario.name, found.scenario.radars_km) == ("${oc.env:HOME}", ((20.0, 20.0),))
