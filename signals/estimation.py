@@ -5,22 +5,20 @@ sample, lock the carrier.
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import scipy.fft
 
 from signals.band import Band, fit_band, refit_band
-from signals.channel import phasor
-from signals.clock import Clock, recover_clock
+from signals.clock import Clock, recover_clocks
 from signals.errors import require
 from signals.lines import CERTAIN, Line, measure_line, power, wrap
+from signals.matched_filter import matched_filter
 from signals.settings import MAX_FRAME_SAMPLES, MIN_FRAME_SAMPLES
-from signals.synchronise import lock_carrier
-from signals.tuning import excerpt
-from signals.waveforms import pulse_spectrum
+from signals.synchronise import Lock, lock_carrier
 
 _TONE_NEIGHBOURS = 24
-_EDGE_SYMBOLS = 2
 
 
 @dataclass(frozen=True)
@@ -95,18 +93,12 @@ def receive(x: np.ndarray) -> Reception:
     rest, tone_strength = _without_tone(x, spectrum)
     periodogram = power(rest) / n
     band = fit_band(periodogram)
-    clock = recover_clock(rest, band)
-    fitted = refit_band(periodogram, band, clock.rate)
-    symbols, noise_gain, middle = _sample(x, spectrum, fitted, clock)
-    symbol_power = float(power(symbols).mean()) + 1e-30
-    symbols = (symbols / np.sqrt(symbol_power)).astype(np.complex64)
-    symbol_noise = min(fitted.noise_density * noise_gain / symbol_power, 0.999)
-
+    trials = [
+        _try_clock(x, spectrum, refit_band(periodogram, band, c.rate), c) for c in recover_clocks(rest, band)
+    ]
+    clock, fitted, lock, symbol_noise, noise_gain, middle = max(trials, key=lambda t: t.odds(n * band.rate))
     tuned = clock.carrier or Line(fitted.centre, 0, 0, 0)
-    spread = max(fitted.centre_spread / clock.rate, 0.003)
-    zero = 0 if clock.carrier else -tuned.frequency / clock.rate
-    lock = lock_carrier(symbols, symbol_noise, spread, zero)
-    drift = lock.line.drift * clock.rate**2 * n / len(symbols)
+    drift = lock.line.drift * clock.rate**2 * n / len(lock.symbols)
     offset = tuned.frequency + lock.line.frequency * clock.rate + drift * (0.5 - middle / n)
     found = Estimate(
         symbol_rate=clock.rate,
@@ -131,6 +123,33 @@ def receive(x: np.ndarray) -> Reception:
         carrier_search_cost=lock.search_cost,
     )
     return Reception(found, lock.symbols, spectrum)
+
+
+class _Trial(NamedTuple):
+    """The symbols that one clock gives, locked. `noise_gain` and `middle` are as from `matched_filter`."""
+
+    clock: Clock
+    band: Band
+    lock: Lock
+    symbol_noise: float
+    noise_gain: float
+    middle: float
+
+    def odds(self, symbols: float) -> float:
+        """The right clock gives sharp symbols, whose carrier line is strong."""
+        return self.clock.odds + symbols * self.lock.line.strength / len(self.lock.symbols)
+
+
+def _try_clock(x: np.ndarray, spectrum: np.ndarray, band: Band, clock: Clock) -> _Trial:
+    symbols, noise_gain, middle = matched_filter(x, spectrum, band, clock)
+    symbol_power = float(power(symbols).mean()) + 1e-30
+    symbols = (symbols / np.sqrt(symbol_power)).astype(np.complex64)
+    symbol_noise = min(band.noise_density * noise_gain / symbol_power, 0.999)
+    spread = max(band.centre_spread / clock.rate, 0.003)
+    zero = 0 if clock.carrier else -band.centre / clock.rate
+    return _Trial(
+        clock, band, lock_carrier(symbols, symbol_noise, spread, zero), symbol_noise, noise_gain, middle
+    )
 
 
 def _normalise(x: np.ndarray) -> tuple[np.ndarray, float]:
@@ -166,35 +185,3 @@ def _without_tone(x: np.ndarray, spectrum: np.ndarray) -> tuple[np.ndarray, floa
         return spectrum, strength
     rest[around] /= np.sqrt(np.maximum(power(rest[around]) / (4 * level), 1))  # what a wandering tone leaves
     return rest, strength
-
-
-def _sample(x: np.ndarray, spectrum: np.ndarray, band: Band, clock: Clock) -> tuple[np.ndarray, float, float]:
-    """The matched filter's output at each symbol, its gain for white noise, and the middle symbol's time."""
-    n, period = len(x), 1 / clock.rate
-    edge = period * (1 if band.roll_off is None or n * clock.rate < 32 else _EDGE_SYMBOLS)
-    times = np.arange(edge + (clock.peak - edge) % period, n - edge - period / 2, period)
-    carrier = clock.carrier or Line(band.centre, 0, 0, 0)
-    branches = np.concatenate([times, times + period / 2]) if clock.carrier else times
-    if band.roll_off is None:
-        sums = np.concatenate([[0], np.cumsum(x * carrier.wave(n).conj(), dtype=complex)])
-        start, stop = (np.ceil(branches + side * period).astype(int) for side in (-0.5, 0.5))
-        y, noise_gain = (sums[stop] - sums[start]) / (stop - start), float(np.mean(1 / (stop - start)))
-    else:
-        cut = excerpt(spectrum, carrier.frequency, 6 * clock.rate)
-        y = _interpolate(
-            cut.samples(pulse_spectrum(cut.offsets * period, band.roll_off)), branches / cut.step
-        )
-        t = branches - n / 2
-        cycles = carrier.phase_rad / (2 * np.pi) + t * (carrier.frequency + t * carrier.drift / (2 * n))
-        y, noise_gain = y * phasor(cut.tuned_to * branches - cycles), clock.rate
-    if clock.carrier:
-        y = y[: len(times)].real + 1j * y[len(times) :].imag
-    return y, noise_gain, times[0] + period * len(times) / 2
-
-
-def _interpolate(y: np.ndarray, t: np.ndarray) -> np.ndarray:
-    """Cubic Lagrange interpolation of the periodic `y` at fractional indices `t`."""
-    index = t.astype(int)
-    u = (t - index).astype(np.float32)
-    a, b, c, d = (y.take(index + k, mode="wrap") for k in (-1, 0, 1, 2))
-    return (u * (u - 1) / 6) * ((u + 1) * d - (u - 2) * a) + ((u + 1) * (u - 2) / 2) * ((u - 1) * b - u * c)

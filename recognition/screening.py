@@ -1,0 +1,63 @@
+"""Whether a segment holds a linear modulation at all, or noise, or some other kind of signal.
+
+The tests describe what linear modulations have, not what other signals look like, and nothing here is
+learnt. A kind of signal that nobody thought of is therefore turned away like the familiar ones.
+"""
+
+import numpy as np
+import scipy.fft
+
+from recognition.evidence import weigh
+from signals.lines import CERTAIN, power
+from signals.modulations import MODULATIONS
+from signals.observation import Observation
+from signals.settings import MIN_SYMBOLS
+from signals.tuning import excerpt
+
+NOISE = "noise"
+UNKNOWN = "unknown"
+
+
+def screen(samples: np.ndarray, frame: Observation) -> str | None:
+    """`NOISE`, `UNKNOWN`, or None for a linear modulation. `frame` is the observation of `samples`."""
+    symbols = len(frame.symbols)
+    evidence = weigh([frame], tuple(MODULATIONS))
+    best = evidence.nats[0].argmax()
+    nats, fitted, floor = evidence.nats[0, best], evidence.noise_share[0, best], frame["symbol_noise"]
+    clock = frame["pair_strength"] - 6 if frame["staggered"] else frame["envelope_strength"]
+    kurtosis, kurtosis_error = envelope_kurtosis(samples, frame)
+
+    has_clock = clock > max(CERTAIN - 5, 0.01 * symbols) and symbols >= MIN_SYMBOLS
+    has_constellation = nats > 8 + 0.05 * symbols and symbols >= MIN_SYMBOLS
+    # All that blurs the constellation is the noise beside the band, and the band has a known shape.
+    textbook = fitted < 1.3 * floor + 0.004 and frame["band_misfit"] < 0.1
+    # Pulses make the envelope dip between symbols. Frequency modulation of any kind never does.
+    dips = kurtosis > 1.04 + kurtosis_error * (-2 if textbook else 2)
+    locked = frame["carrier_strength"] > 10 + 0.04 * symbols
+    if dips and ((has_clock and textbook) or (has_constellation and (textbook or locked))):
+        return None
+    gaussian = nats < 8 and frame["tone_strength"] < CERTAIN and not has_clock and symbols >= MIN_SYMBOLS
+    return NOISE if gaussian and not _repeats(frame.symbols) else UNKNOWN
+
+
+def envelope_kurtosis(samples: np.ndarray, frame: Observation) -> tuple[float, float]:
+    """E|s|^4 / (E|s|^2)^2 of the signal's main lobe with the noise taken out, and its standard error.
+
+    It is 1 for a constant envelope and 2 for Gaussian noise.
+    """
+    rate = frame["symbol_rate"]
+    cut = excerpt(scipy.fft.fft(samples), frame["carrier_offset"], min(6 * rate, 2))
+    passed = np.abs(cut.offsets) < min(1.3 * rate, 0.5)
+    size = power(cut.samples(passed)).astype(float)
+    noise = frame["noise_power"] * passed.sum() / len(samples)
+    signal = max(size.mean() - noise, 1e-3 * size.mean()) + 1e-30
+    kurtosis = (np.mean(size**2) - 4 * signal * noise - 2 * noise**2) / signal**2
+    ratio = noise / signal
+    return float(kurtosis), float(4 * ratio * (1 + ratio) / np.sqrt(passed.sum() + 1))
+
+
+def _repeats(symbols: np.ndarray) -> bool:
+    """Whether the samples correlate with themselves at some long lag, as OFDM's prefix makes them."""
+    n = len(symbols)
+    lags = power(scipy.fft.ifft(power(scipy.fft.fft(symbols)), 2 * n))[16:n]
+    return bool(len(lags) and lags.max() > 15 * np.median(lags) / np.log(2))
