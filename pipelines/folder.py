@@ -16,6 +16,7 @@ from filelock import FileLock, Timeout
 from pipelines import __version__
 from pipelines.code_graph import source_digest
 from pipelines.fingerprint import file_digest, fingerprint, library_versions
+from pipelines.limits import nearest_existing
 from signals.errors import CyclopathError, require
 from signals.storage import PARTIAL_SUFFIX, write_json
 
@@ -36,7 +37,7 @@ def versions() -> dict[str, str]:
 
 def require_writable(key: str, folder: Path) -> None:
     """Refuse a folder that can be neither written to nor made."""
-    existing = next(path for path in (folder, *folder.absolute().parents) if os.path.lexists(path))
+    existing = nearest_existing(folder)
     try:
         tempfile.TemporaryFile(dir=existing, suffix=PARTIAL_SUFFIX).close()
     except OSError as error:

@@ -45,26 +45,17 @@ def check(ctx: Context) -> None:
         require(not _recordings(ctx), "dataset and input each give a data set; leave one of them out")
         _verify(settings.dataset, file_digest(Path(settings.dataset)))
         return
-    entry = _entry(ctx)
-    copies = [ctx.out] if settings.stage in ("generate", "all") else []
+    entry, generated = _entry(ctx), (settings.signals, settings.data)
     if entry.is_ready():
-        require_disk(
-            "the data set", [(out, entry.path.stat().st_size) for out in copies], "choose another out"
-        )
-        return
-    size = (
-        _plan(ctx, entry).size_bytes
-        if _recordings(ctx)
-        else shards.size_bytes(settings.signals, settings.data)
-    )
-    # The shards lie beside the file until it is whole, and then make room for the copy.
-    needs = [(ctx.cache.folder, 2 * size - entry.unfinished_bytes())]
-    require_disk("the data set", needs, SMALLER)
-    require_disk("the data set", [(folder, size) for folder in copies], SMALLER)
-    if not settings.scheduler:
-        require_memory(
-            f"generating on {ctx.workers} workers", ctx.workers * WORKER_BYTES, "use fewer workers"
-        )
+        size = entry.path.stat().st_size
+    else:  # planning a huge job would take long, so a generated one is estimated without
+        size = _plan(ctx, entry).size_bytes if _recordings(ctx) else shards.size_bytes(*generated)
+        # The shards lie beside the file until it is whole, and then make room for the copy.
+        require_disk("the data set", ctx.cache.folder, 2 * size - entry.unfinished_bytes(), SMALLER)
+        workers = 1 if settings.scheduler else ctx.workers
+        require_memory(f"generating on {workers} workers", workers * WORKER_BYTES, "use fewer workers")
+    if settings.stage in ("generate", "all"):
+        require_disk("the data set", ctx.out, size, SMALLER)
 
 
 def run(ctx: Context) -> Section:

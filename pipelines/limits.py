@@ -1,8 +1,7 @@
 """Refusing a job that cannot fit, before it starts."""
 
+import os
 import shutil
-from collections import Counter
-from collections.abc import Iterable
 from pathlib import Path
 
 import psutil
@@ -10,20 +9,18 @@ import psutil
 from signals.errors import require
 
 
-def require_disk(what: str, needs: Iterable[tuple[Path, float]], mend: str) -> None:
-    """Refuse unless each (folder, bytes) fits. Folders on one disk share it, and need not exist yet."""
-    taken: Counter[int] = Counter()
-    folders = {}
-    for folder, size in needs:
-        existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
-        taken[existing.stat().st_dev] += int(size)
-        folders[existing.stat().st_dev] = folder, shutil.disk_usage(existing).free
-    for disk, (folder, free) in folders.items():
-        require(
-            taken[disk] <= free,
-            f"{what} needs about {size_text(taken[disk])} on the disk of {folder}, "
-            f"which has {size_text(free)} free; {mend}",
-        )
+def nearest_existing(folder: Path) -> Path:
+    """`folder`, or the nearest of its parents that exists."""
+    return next(path for path in (folder, *folder.absolute().parents) if os.path.lexists(path))
+
+
+def require_disk(what: str, folder: Path, size: float, mend: str) -> None:
+    """Refuse unless `size` bytes fit in `folder`, which need not exist yet."""
+    free = shutil.disk_usage(nearest_existing(folder)).free
+    require(
+        size <= free,
+        f"{what} needs about {size_text(size)} in {folder}, and {size_text(free)} is free; {mend}",
+    )
 
 
 def require_memory(what: str, size: float, mend: str) -> None:

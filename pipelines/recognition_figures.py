@@ -95,7 +95,7 @@ def eta_figure(recognition: Mapping[str, Any]) -> Figure:
     eta = along(recognition["eta_by_snr"])
     low, high = along(recognition["interval_by_snr"]).reshape(-1, 2).T
     data = {"snr_db": snr_db, "eta": eta, "eta_low": low, "eta_high": high}
-    picture = style.canvas(7, 5)
+    picture = style.canvas(6, 5)
     axes = picture.subplots()
     spread = 100 * np.abs([eta - low, high - eta])
     axes.errorbar(snr_db, 100 * eta, spread, marker="o", capsize=2, zorder=3, label=recognition["recognizer"])

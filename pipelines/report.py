@@ -63,7 +63,7 @@ def render(draw: Callable[[], Figure]) -> dict[str, Any]:
     return {
         "name": figure.name,
         "caption": figure.caption,
-        "wide": bool(figure.picture.get_figwidth() > 8),
+        "width_in": figure.picture.get_figwidth(),
         "png": png.getvalue(),
         "pdf": pdf.getvalue(),
         "csv": csv_bytes(list(figure.data), zip(*figure.data.values(), strict=True)),
