@@ -27,7 +27,7 @@ def regularise_keying(samples: np.ndarray, slot: Slot) -> tuple[np.ndarray, floa
         if np.mean(level < 0.3) > 0.15 and np.mean((level < 0.3) | (level > 0.6)) > clear:
             edges = _edges(level)
             period = _period(edges)
-            if period and 0.4 < period * slot.width < 4:
+            if period and 0.4 < period * slot.width < 4 and not _reverses(y, level, edges, period):
                 return _retime(_relock(samples, y, size), edges, period), 1 / period
     return samples, None
 
@@ -56,13 +56,27 @@ def _period(edges: np.ndarray) -> float | None:
     return float(cycles[whole].sum() / np.rint(counts[whole]).sum()) if fits.max() > 0.6 else None
 
 
+def _reverses(y: np.ndarray, level: np.ndarray, edges: np.ndarray, period: float) -> bool:
+    """Whether the gaps are the soft dips in which a pulse-shaped PSK signal turns its phase round."""
+    soft = np.count_nonzero((level > 0.3) & (level < 0.6)) > 0.15 * period * len(edges)
+    at = np.rint(edges).astype(int)
+    at = at[int(level[: at[0] + 1].min() < 0.3) :]  # start on a falling edge
+    falls, rises = at[: len(at) // 2 * 2].reshape(-1, 2).T
+    turns = np.angle(y[rises] * y[falls].conj()) - 2 * np.pi * _frequency(y) * (rises - falls)
+    return bool(soft and np.median(np.cos(turns)) < -0.5)
+
+
+def _frequency(y: np.ndarray) -> float:
+    """The carrier within the pulses, in cycles a sample."""
+    steps = y[1:] * y[:-1].conj()
+    return float(np.angle(np.sum(steps * np.abs(steps))) / (2 * np.pi))
+
+
 def _relock(samples: np.ndarray, y: np.ndarray, size: np.ndarray) -> np.ndarray:
     """`samples` on one steady carrier, if they are not. `y` is the same filtered, and `size` its magnitude."""
     if power(scipy.fft.fft(y * size, 2 * len(y))).max() > 0.8 * np.sum(size**2, dtype=float) ** 2:
         return samples
-    weights = size[1:] * size[:-1]
-    frequency = np.angle(np.sum(y[1:] * y[:-1].conj() * weights)) / (2 * np.pi)
-    return samples * (y / size).conj() * carrier(len(y), frequency)
+    return samples * (y / size).conj() * carrier(len(y), _frequency(y))
 
 
 def _retime(samples: np.ndarray, edges: np.ndarray, period: float) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 import csv
 import errno
+import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -112,6 +113,8 @@ def _own_errors(path: Path) -> Iterator[None]:
         yield
     except CyclopathError:
         raise
+    except json.JSONDecodeError as error:
+        raise damaged(path, f"its metadata is not JSON at line {error.lineno}") from error
     except PermissionError as error:
         raise CyclopathError(f"{path} may not be read; check its permissions") from error
     except (*DAMAGE, StopIteration, csv.Error) as error:

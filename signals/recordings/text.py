@@ -17,6 +17,8 @@ _HEAD_LINES = 400
 _BLOCK_LINES = 2**16
 _LONGEST_LINE = 2**12
 _COMMENTS = ("#", "%", "//", "!")
+_PAIR = re.compile(r"[(\[]([^()]*,[^()]*)[)\]],?\s*")
+_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([.,]\d{3})+")
 _I_NAME = re.compile(r"(i|re|real|in[-_ ]?phase)([-_ ]?(\d+|data|part))?\b", re.IGNORECASE)
 _Q_NAME = re.compile(r"(q|im|imag|imaginary|quad|quadrature)([-_ ]?(\d+|data|part))?\b", re.IGNORECASE)
 _POLAR_NAME = re.compile(r"(phase|angle)\b", re.IGNORECASE)
@@ -43,6 +45,7 @@ def read_text(path: Path, settings: ReadSettings) -> Recording:
     channels = [split_channels(str(path), table[:, column])[1][0] for column in chosen]
     recording = from_channels(str(path), len(table), channels)
     notes = (f"columns {', '.join(names[column] for column in chosen)}",) * (len(chosen) < width)
+    notes += (f"samples start at line {head[first][0]}",) * (first > 0)
     return replace(recording, notes=notes + recording.notes)
 
 
@@ -55,6 +58,8 @@ def _lines(path: Path, lines: Iterable[str]) -> Iterator[tuple[int, str]]:
             )
         if len(line) == _LONGEST_LINE:
             raise CyclopathError(f"{path}, line {number} is too long; save one sample a row")
+        if line.startswith(("(", "[")) and "j" not in line and (pair := _PAIR.fullmatch(line)):
+            line = pair[1]
         if line.strip(' \t\n,;"\x1a'):
             yield number, line.strip(" \n").rstrip("\t,; ")
 
@@ -68,6 +73,8 @@ def _cells(line: str, separator: str) -> list[str]:
 def _number(cell: str) -> complex | None:
     """A comma inside a cell is a decimal mark."""
     text = re.sub(r"\s*([-+])\s*", r"\1", cell.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
+    if text.startswith("(") and not re.search("[ij]", text):  # an accountant's minus, which Python would drop
+        return None
     try:
         return complex(re.sub(r"(?<=[\d.])i\b", "j", text).replace("+-", "-").strip("[]"))
     except ValueError:
@@ -95,6 +102,16 @@ def _layout(path: Path, head: list[str]) -> tuple[str, int, list[int]]:
     numeric = pattern(typical)
     require(any(numeric), f"{path} holds no columns of numbers; give rows of I and Q")
     first = next(at for at, line in enumerate(head) if pattern(line) == numeric)
+    cells = [cell for line in head[first:] for cell in _cells(line, separator)]
+    marked = [cell for cell in cells if "." in cell or "," in cell]
+    if (
+        marked
+        and all(map(_GROUPED.fullmatch, marked))
+        and any(re.fullmatch(r"-\d{3}", cell) for cell in cells)
+    ):
+        raise CyclopathError(
+            f"{path}: {marked[0]!r} may hold a thousands separator; save the numbers without any"
+        )
     return separator, first, np.flatnonzero(numeric).tolist()
 
 

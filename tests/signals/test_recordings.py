@@ -90,6 +90,7 @@ WRITERS = {
     "spaces.txt": rows("  {i:+.8e}   {q:+.8e}\n", "# I Q\n"),
     "tabs.txt": rows("{i}\t{q}\t{q}\t{i}\n", "TEXT\n"),
     "numpy.txt": lambda path: np.savetxt(path, X),
+    "cpp.txt": rows("({i},{q})\n"),
     "python.txt": rows("{x}\n"),
     "matlab.txt": rows("{i} + {q}i\n"),
     "semicolons.csv": decimal_commas(";"),
@@ -186,6 +187,8 @@ def test_bad_input_names_its_cause(tmp_path):
     np.save(tmp_path / "nan.npy", np.where(np.arange(300) == 217, np.nan, X))
     np.save(tmp_path / "short.npy", X[:20])
     (tmp_path / "gap.csv").write_text("1,2\n" * 200 + "1\n" + "1,2\n")
+    (tmp_path / "grouped.txt").write_text("-264\t1,280\n" * 200)
+    (tmp_path / "brackets.csv").write_text("1,2\n1,(2)\n" + "1,2\n" * 200)
     write_sigmf(tmp_path / "sum.sigmf-meta", bytes(2400), header={"core:sha512": "0" * 128})
     write_sigmf(tmp_path / "cut.sigmf-meta", bytes(2400), annotations=[{"core:sample_start": 301}])
     for name, cause in {
@@ -195,6 +198,8 @@ def test_bad_input_names_its_cause(tmp_path):
         "nan.npy": "sample 217 is NaN",
         "short.npy": "holds 20 samples",
         "gap.csv": "line 201",
+        "grouped.txt": "thousands separator",
+        "brackets.csv": "line 2",
         "sum.sigmf-meta": "checksum",
         "cut.sigmf-meta": "reaches past",
     }.items():
