@@ -37,6 +37,12 @@ read:                   # what a recording cannot tell by itself
   variable: null        # of a .mat file, or column of a text file; I+Q names a pair
   sample_rate_hz: null  # Hz
 
+study:                  # the planning studies of stage=reproduce
+  seeds: 5              # seeds for each variant in the tests of the stealth paper's claims about learning
+  paper_seeds: 3        # seeds for each paper's planner as printed
+  episodes: null        # flights in a training as printed; null is the paper's count
+  layouts: 200          # layouts in the study of listening
+
 # Hydra writes nothing until the results folder has been checked.
 hydra:
   output_subdir: null

@@ -26,11 +26,12 @@ class Headline:
 
 @dataclass(frozen=True)
 class Table:
-    """A table in the report. Its cells are shown as text, so format numbers first."""
+    """A table in the report, and in the terminal too if `printed`. Cells show as text, so format numbers."""
 
     caption: str
     columns: Sequence[str]
     rows: Sequence[Sequence[object]]
+    printed: bool = False
 
 
 @dataclass(frozen=True)

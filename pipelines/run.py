@@ -2,11 +2,8 @@
 
 import argparse
 import os
-import signal
 import sys
-import threading
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NoReturn
 
@@ -15,6 +12,7 @@ if __name__ == "__main__":  # as a script: import this checkout, here and in the
     os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [sys.path[0], os.environ.get("PYTHONPATH")]))
 
 from pipelines import CONF, __version__
+from pipelines.terminal import ctrl_c, print_table, printable
 from signals.errors import CyclopathError
 
 EXAMPLES = """\
@@ -48,42 +46,14 @@ class _Parser(argparse.ArgumentParser):
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command line, and return its exit status."""
     try:
-        with _ctrl_c():
+        with ctrl_c():
             return _command(argv)
     except CyclopathError as error:
         message, status = str(error), 1
     except KeyboardInterrupt:
         message, status = "interrupted; the same command continues from here", 130
-    print(f"cyclopath: {_printable(message)}", file=sys.stderr)
+    print(f"cyclopath: {printable(message)}", file=sys.stderr)
     return status
-
-
-@contextmanager
-def _ctrl_c() -> Iterator[None]:
-    """Make Ctrl-C end in KeyboardInterrupt, also when it lands in a library that drops or rewraps that."""
-    pressed = threading.Event()
-
-    def interrupt(*_: object) -> None:
-        pressed.set()
-        raise KeyboardInterrupt
-
-    def dropped(event: "sys.UnraisableHookArgs") -> None:  # raised in a destructor, or a callback from C
-        if event.exc_type is KeyboardInterrupt:
-            threading.Timer(0.05, signal.raise_signal, [signal.SIGINT]).start()
-        else:
-            hook(event)
-
-    hook, sys.unraisablehook = sys.unraisablehook, dropped
-    handler = signal.signal(signal.SIGINT, interrupt)
-    try:
-        yield
-    except Exception as error:
-        if pressed.is_set():
-            raise KeyboardInterrupt from error
-        raise
-    finally:
-        signal.signal(signal.SIGINT, handler)
-        sys.unraisablehook = hook
 
 
 def _command(argv: Sequence[str] | None) -> int:
@@ -120,8 +90,10 @@ def _command(argv: Sequence[str] | None) -> int:
 
     out, sections = run_job(settings)
     for line in (line for section in sections for line in section.summary):
-        print(_printable(line))
-    print(_printable(f"Results are in {out}; open {out / 'report.html'}"))
+        print(printable(line))
+    for table in (table for section in sections for table in section.tables if table.printed):
+        print_table(table.columns, table.rows)
+    print(printable(f"Results are in {out}; open {out / 'report.html'}"))
     for section in sections:
         if section.error:
             raise CyclopathError(section.error)
@@ -131,23 +103,15 @@ def _command(argv: Sequence[str] | None) -> int:
 def _sweep(overrides: Sequence[str]) -> int:
     from pipelines.sweep import run_sweep
 
-    table, rows = run_sweep(overrides)
-    for row in rows:
-        cells = (
-            f"{key}={value:.4g}" if isinstance(value, float) else f"{key}={value}"
-            for key, value in row.items()
+    path, table = run_sweep(overrides)
+    print_table(table.columns, table.rows)
+    print(printable(f"Results are in {path.parent}; the table is {path}"))
+    if "error" in table.columns:
+        failed = sum(bool(row[-1]) for row in table.rows)
+        raise CyclopathError(
+            f"{failed} of {len(table.rows)} jobs failed; the column error of {path} says why"
         )
-        print(_printable("  ".join(cells)))
-    print(_printable(f"Results are in {table.parent}; the table is {table}"))
-    if failed := sum("error" in row for row in rows):
-        raise CyclopathError(f"{failed} of {len(rows)} jobs failed; the column error of {table} says why")
     return 0
-
-
-def _printable(text: str) -> str:
-    """One line that any terminal can show, whatever a file's name holds."""
-    line = "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
-    return line.encode(sys.stdout.encoding, "backslashreplace").decode(sys.stdout.encoding)
 
 
 if __name__ == "__main__":

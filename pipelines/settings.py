@@ -18,7 +18,7 @@ from omegaconf.errors import OmegaConfBaseException
 from pipelines import CONF
 from pipelines.overrides import for_hydra
 from pipelines.schema import build, unknown_key
-from planning.settings import PlannerSettings, ScenarioSettings
+from planning.settings import PlannerSettings, ScenarioSettings, StudySettings
 from recognition.settings import RecognizerSettings
 from signals.errors import CyclopathError, require, require_choice, require_range
 from signals.modulations import MODULATIONS
@@ -59,6 +59,7 @@ class Settings:
     recognizer: RecognizerSettings = field(default_factory=RecognizerSettings)
     scenario: ScenarioSettings = field(default_factory=ScenarioSettings)
     planner: PlannerSettings = field(default_factory=PlannerSettings)
+    study: StudySettings = field(default_factory=StudySettings)
 
     def __post_init__(self) -> None:
         require_choice("stage", self.stage, STAGES)

@@ -18,15 +18,15 @@ from omegaconf import DictConfig
 from pipelines.folder import claim, new_dated_folder
 from pipelines.job import check, own_errors, run_job
 from pipelines.overrides import for_hydra
-from pipelines.results import write_csv
+from pipelines.results import Table, write_csv
 from pipelines.settings import compose, hydra_session, one_line, settings_from
 from signals.errors import CyclopathError, require
 
 MAX_JOBS = 10_000
 
 
-def run_sweep(arguments: Sequence[str]) -> tuple[Path, list[dict[str, Any]]]:
-    """Run a job for each combination of values, into OUT/0, OUT/1... Returns OUT/sweep.csv and its rows."""
+def run_sweep(arguments: Sequence[str]) -> tuple[Path, Table]:
+    """Run a job for each combination of values, into OUT/0, OUT/1... Returns OUT/sweep.csv and its table."""
     with hydra_session(), own_errors():
         overrides = for_hydra(arguments, sweep=True)
         jobs = combinations(overrides)
@@ -49,9 +49,10 @@ def run_sweep(arguments: Sequence[str]) -> tuple[Path, list[dict[str, Any]]]:
                 {"job": index} | {key: _value(settings, job, key) for key in _swept_keys(jobs)} | outcome
                 for index, (settings, job, outcome) in enumerate(zip(every, jobs, outcomes, strict=True))
             ]
-            columns = list({column: None for row in rows for column in row})
-            write_csv(out / "sweep.csv", columns, ([row.get(column) for column in columns] for row in rows))
-    return out / "sweep.csv", rows
+            columns = sorted({column: None for row in rows for column in row}, key="error".__eq__)
+            table = Table("Sweep", columns, [[row.get(column) for column in columns] for row in rows])
+            write_csv(out / "sweep.csv", table.columns, table.rows)
+    return out / "sweep.csv", table
 
 
 def _run_one(config: DictConfig) -> dict[str, Any]:
@@ -61,7 +62,8 @@ def _run_one(config: DictConfig) -> dict[str, Any]:
         _, sections = run_job(settings)
     except CyclopathError as error:
         return {"error": str(error)}
-    return {name: value for section in sections for name, value in section.metrics.items()}
+    errors = {"error": section.error for section in sections if section.error}
+    return {name: value for section in sections for name, value in section.metrics.items()} | errors
 
 
 def combinations(overrides: list[str]) -> list[list[str]]:

@@ -10,6 +10,11 @@ data:
 scenario:
   evaluation_layouts: 20
 planner:
-  steps: 300
+  steps: 100
   warmup: 500
   hidden: [32, 32]
+study:
+  seeds: 1
+  paper_seeds: 1
+  episodes: 3
+  layouts: 4
