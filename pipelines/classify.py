@@ -42,9 +42,8 @@ def classify_samples(
     from recognition.model import Recognizer
 
     ctx = Context(load_settings(*overrides), Path())
-    read = asdict(ctx.settings.read)
-    recording = open_recording(samples, **read | {"sample_rate_hz": sample_rate_hz or read["sample_rate_hz"]})
-    return classify(recording, Recognizer.load(recordings_model(ctx), ctx.device))
+    recording = open_recording(samples, **asdict(ctx.settings.read))
+    return classify(recording, Recognizer.load(recordings_model(ctx), ctx.device), sample_rate_hz)
 
 
 def check(ctx: Context) -> None:

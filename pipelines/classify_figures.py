@@ -1,4 +1,4 @@
-"""The figure of one classified recording: its spectrogram, and the cyclic spectra and symbols of one segment."""
+"""The figure of a classified recording: its spectrogram, and one segment's cyclic spectra and symbols."""
 
 from __future__ import annotations
 

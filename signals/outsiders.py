@@ -19,7 +19,7 @@ def noise(samples: int, rng: np.random.Generator) -> np.ndarray:
     """Gaussian noise: white, or through a receiver's Butterworth filter above a weak white floor."""
     if rng.random() < 0.4:
         return white_noise(samples, 1, rng)
-    gain = _butterworth(samples, _log_uniform(0.03, 0.48, rng), rng.integers(1, 13))
+    gain = _butterworth(samples, _log_uniform(0.03, 0.48, rng), int(rng.integers(1, 13)))
     return fft.ifft(white_noise(samples, 1, rng) * np.hypot(gain, _log_uniform(1e-3, 0.3, rng)))
 
 

@@ -98,7 +98,7 @@ def assign_splits(labels: Sequence[set[str]], rng: np.random.Generator) -> list[
     for label, total in sorted(totals.items()):
         require(
             total >= len(SPLITS),
-            f"class {label!r} is in {total} recording(s), and training, validation and test each need their own; "
+            f"class {label!r} is in {total} recording(s), and no two splits may share one; "
             f"give at least {len(SPLITS)}",
         )
     for _ in range(100):  # recordings that hold several classes can make a first try fail

@@ -1,4 +1,4 @@
-"""Data sets from the layout of RadioML 2018.01A: frames `X[n, samples, 2]`, one-hot `Y[n, classes]`, SNR `Z[n, 1]`."""
+"""Data sets from RadioML 2018.01A's layout: `X[n, samples, 2]`, one-hot `Y[n, classes]`, SNR `Z[n, 1]`."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass

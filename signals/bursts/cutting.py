@@ -53,8 +53,8 @@ def cut_out(x: np.ndarray, slot: Slot) -> Cut:
 def _flatten(bins: np.ndarray, distance: np.ndarray) -> np.ndarray:
     """Bring what lies outside the signal to the level of the noise beside it. `distance` is in symbol rates.
 
-    What rectangular pulses could have made is kept. A stop band is filled with noise, which the matched filter
-    shuts out again; without it the receiver's filter would pass for the signal's pulse.
+    What rectangular pulses could have made is kept. A stop band is filled with noise, which the matched
+    filter shuts out again; without it the receiver's filter would pass for the signal's pulse.
     """
     cell = np.rint(8 * distance).astype(int)
     place, cell = np.arange(cell.min(), cell.max() + 1) / 8, cell - cell.min()

@@ -18,7 +18,7 @@ _LEAST_RISE = 1.5
 
 
 def slot_power(spectrum: np.ndarray, slot: Slot) -> tuple[np.ndarray, float]:
-    """The power in `slot` about once a symbol, from a record's FFT, and the samples from one value to the next."""
+    """The power in `slot` about once a symbol, from a record's FFT, and the step in samples."""
     cut = excerpt(spectrum, slot.centre, 2 * slot.width)
     passed = np.clip(3 - 4 * np.abs(cut.offsets) / slot.width, 0, 1)
     fine = power(cut.samples(passed))
@@ -52,7 +52,7 @@ def find_bursts(spectrum: np.ndarray, slot: Slot, samples: int) -> list[range]:
 
 
 def _fit_states(level: np.ndarray, low: float, high: float) -> tuple[float, np.ndarray, float]:
-    """From first guesses of the two means: the log-likelihood gained over always on, the states, and `low`."""
+    """From guesses of the two means: the log-likelihood gained over always on, the states, and `low`."""
     always = 0.0, np.ones(len(level), bool), 0.0
     for _ in range(4):
         off = max(low, _DEEPEST_GAP * high, 1e-20)
@@ -82,8 +82,8 @@ def _likeliest_states(evidence: np.ndarray) -> np.ndarray:
 def power_moves(x: np.ndarray, spectrum: np.ndarray, slot: Slot, span: range, slowly: bool = False) -> bool:
     """Whether the power that leaves `slot` during `span` turns up elsewhere, as with one tone of FSK.
 
-    Only changes from symbol to symbol count, since a receiver's gain control trades signal for noise too. With
-    `slowly` all do, as for a sweep that passes through.
+    Only changes from symbol to symbol count, since a receiver's gain control trades signal for noise too.
+    With `slowly` all do, as for a sweep that passes through.
     """
     level, step = slot_power(spectrum, Slot(slot.centre, 1.5 * slot.width))
     first, last = int(span.start / step) + 2, min(int(span.stop / step), len(level)) - 2

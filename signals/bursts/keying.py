@@ -1,7 +1,7 @@
 """On-off keying as cheap transmitters send it.
 
-Their oscillator starts anew for each pulse, their pulses run long or short, and their codes repeat, so neither
-the carrier nor the spectrum is that of random symbols. The edges of the envelope still show the clock.
+Their oscillator starts anew for each pulse, their pulses run long or short, and their codes repeat, so
+neither the carrier nor the spectrum is that of random symbols. The envelope's edges still show the clock.
 """
 
 import numpy as np
@@ -17,7 +17,7 @@ _LONGEST_CYCLE = 9
 
 
 def regularise_keying(samples: np.ndarray, slot: Slot) -> tuple[np.ndarray, float | None]:
-    """Clear on-off keying on one carrier and one clock, and its symbol rate. Anything else as it is, and None."""
+    """Clear keying put on one carrier and one clock, with its symbol rate; anything else as it is."""
     distance = np.abs(wrap(scipy.fft.fftfreq(len(samples)) - slot.centre)) / slot.width
     spectrum = scipy.fft.fft(samples)
     for passed, clear in ((4, 0.85), (1.5, 0.8)):  # sharp edges if the noise allows
@@ -73,7 +73,7 @@ def _frequency(y: np.ndarray) -> float:
 
 
 def _relock(samples: np.ndarray, y: np.ndarray, size: np.ndarray) -> np.ndarray:
-    """`samples` on one steady carrier, if they are not. `y` is the same filtered, and `size` its magnitude."""
+    """`samples` on one steady carrier, if they are not. `y` is them filtered, and `size` is |y|."""
     if power(scipy.fft.fft(y * size, 2 * len(y))).max() > 0.8 * np.sum(size**2, dtype=float) ** 2:
         return samples
     return samples * (y / size).conj() * carrier(len(y), _frequency(y))

@@ -1,7 +1,7 @@
 """Finding the strongest signal in a window.
 
-Power alone cannot tell a signal from noise that a receiver's filter has shaped, nor two neighbours from one wide
-signal. So it only proposes slots, and a symbol clock in one of them decides.
+Power alone cannot tell a signal from noise that a receiver's filter has shaped, nor two neighbours from one
+wide signal. So it only proposes slots, and a symbol clock in one of them decides.
 """
 
 from dataclasses import dataclass, replace
@@ -73,7 +73,7 @@ def find_signal(x: np.ndarray, within: Slot = WHOLE_BAND) -> Signal | None:
     """The strongest signal of the window `x` inside `within`; None where there is only white noise."""
     search = _Search(x)
     top = strongest_slot(search.spectrum, within) or (within if within.width < 1 else None)
-    best = top and search.examine(top)
+    best = search.examine(top) if top else None
     if best and search.spreads(best):
         return search.whole(best)
     if best and (around := slot_around(search.spectrum, best.reach)):
@@ -111,7 +111,7 @@ class _Search:
         return Signal(slot, slot, find_bursts(self.transform, slot, len(self.x)))
 
     def inside(self, outer: Signal) -> Signal:
-        """A signal that stands on `outer`, if that is filtered noise or two neighbours; else `outer` itself."""
+        """A signal that stands on `outer`, if that is filtered noise or two neighbours; else `outer`."""
         best, slot, level = outer, outer.slot, self.spectrum.level
         for _ in range(2):
             inner = strongest_slot(self.spectrum, slot, widest=0.6)

@@ -17,7 +17,7 @@ _SIGNIFICANT = 6.0
 
 @dataclass(frozen=True)
 class Slot:
-    """A stretch of frequencies, in cycles a sample. A linear modulation's slot is about one symbol rate wide."""
+    """A stretch of frequencies, in cycles a sample. A linear modulation's is about a symbol rate wide."""
 
     centre: float
     width: float
@@ -153,7 +153,7 @@ def occupied_slot(spectrum: Spectrum, centre: float) -> Slot:
 
 
 def brightest_flash(x: np.ndarray) -> Slot | None:
-    """The slot whose power rises furthest above its usual level, for a burst too brief to show in the mean."""
+    """The slot that rises furthest above its usual power, for a burst too brief to show in the mean."""
     size = 512 if len(x) >= 2**14 else 32
     if len(x) < 16 * size:
         return None

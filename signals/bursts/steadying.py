@@ -54,7 +54,7 @@ def _drift(blocks: np.ndarray, middles: np.ndarray, symbols: float) -> np.ndarra
         if seen.sum() < max(4, len(seen) / 2):
             continue
         t, bins, weight = middles[seen], bins[seen], np.sqrt(np.minimum(strength[seen], 100)) / 0.5
-        # Lines a symbol rate apart run side by side, so the median step between neighbours follows any of them.
+        # Lines a symbol rate apart run side by side, so the median step follows any of them.
         slope = np.median(np.diff(bins) / np.diff(t))
         rest = bins - slope * t
         near = np.abs(rest - rest[:, None]) < max(2, min(0.3 * abs(slope), 0.2 * symbols), 0.03 * symbols)
@@ -69,7 +69,7 @@ def _drift(blocks: np.ndarray, middles: np.ndarray, symbols: float) -> np.ndarra
 
 
 def _strongest_line(z: np.ndarray, drift_bins: float, samples_per_symbol: float) -> tuple[float, float]:
-    """The frequency in bins of the strongest line, and its strength over the spectrum's level near the middle."""
+    """The frequency in bins of the strongest line, and its strength over the spectrum around it."""
     strengths = scan_drifts(z, drift_bins)[0]
     row, column = np.unravel_index(strengths.argmax(), strengths.shape)
     width = strengths.shape[1]

@@ -1,4 +1,4 @@
-"""From a recording of any length and scale to a few windows of unit power, free of the receiver's DC offset."""
+"""From a recording of any length and scale to a few windows of unit power, with no DC offset."""
 
 import numpy as np
 import scipy.fft
@@ -14,7 +14,7 @@ _SURVEY_CELLS = 64
 
 
 def choose_windows(recording: Recording) -> list[range]:
-    """Windows that cover a short recording. A long one is read through, and gives the liveliest in each sixth."""
+    """Windows that cover a short recording; of a long one, the liveliest in each sixth."""
     count = min(-(-recording.length // WINDOW_SAMPLES), MOST_WINDOWS)
     edges = [recording.length * k // count for k in range(count + 1)]
     stretches = [range(edges[k], edges[k + 1]) for k in range(count)]
@@ -56,7 +56,7 @@ def normalise(x: np.ndarray) -> tuple[np.ndarray, complex, float]:
 
 
 def real_part(z: np.ndarray) -> np.ndarray | None:
-    """The real signal, if Q is only a multiple of I: a real file, or one channel saved twice or beside zeros."""
+    """The real signal, if Q is only a multiple of I: as in a real file, or a channel saved twice."""
     square = complex(np.mean(z * z, dtype=complex))
     return (z * np.exp(-0.5j * np.angle(square))).real.astype(np.float32) if abs(square) > 0.9999 else None
 

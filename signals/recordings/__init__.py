@@ -37,7 +37,7 @@ READERS: dict[str, Callable[[Path, ReadSettings], Recording]] = {
     ".mat": read_mat,
     ".tim": read_tim,
 }
-"""The reader for each suffix. A file with any other is taken as raw samples, whose type the user must name."""
+"""The reader for each suffix. A file with any other is taken as raw samples, whose type the user names."""
 
 _NOT_RECORDINGS = (".", "readme", "license", "licence", "__macosx")
 

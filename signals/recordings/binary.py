@@ -39,7 +39,7 @@ def parse_sample_type(name: str, sample_type: str) -> tuple[np.dtype, int]:
     text = _ALIASES.get(sample_type.lower(), sample_type.lower())
     require(
         re.fullmatch(r"[cr](f(32|64)|[iu](8|16|32))(_[lb]e)?", text),
-        f"{name}: unknown sample type {sample_type!r}; give cf32, cs16, cs8, cu8, rf32, ri16 or another of SigMF's",
+        f"{name}: unknown sample type {sample_type!r}; give cf32, cs16, cs8, cu8, rf32, ri16 or the like",
     )
     from sigmf.sigmffile import dtype_info
 
@@ -67,7 +67,7 @@ def read_raw(path: Path, settings: ReadSettings) -> Recording:
     sample_type = RAW_SUFFIXES.get(path.suffix.lower(), settings.sample_type)
     require(
         sample_type,
-        f"{path} does not say what its samples are; add read.sample_type=cf32 (or cs16, cs8, cu8, rf32, ri16...)",
+        f"{path} does not say what its samples are; add read.sample_type=cf32 (or cs16, cs8, cu8, rf32...)",
     )
     return Recording(str(path), *map_samples(str(path), path, 0, path.stat().st_size, str(sample_type)))
 

@@ -1,6 +1,6 @@
-"""The reader of MATLAB files: version 7.3 (HDF5), and versions 5 to 7 (MathWorks, "MAT-File Format", chapter 1).
+"""The reader of MATLAB files: version 7.3, which is HDF5, and versions 5 to 7.
 
-The older layout is mapped here, because `scipy.io.loadmat` loads a variable whole and can crash on a damaged one.
+The older layout is mapped here, because `scipy.io.loadmat` would load a long recording whole.
 """
 
 import math
@@ -35,7 +35,7 @@ def read_mat(path: Path, settings: ReadSettings) -> Recording:
     names = settings.variable.split("+") if settings.variable else long[: len(long) == 1]
     require(
         1 <= len(names) <= 2 and set(names) <= set(long),
-        f"{path} holds the arrays {', '.join(map(repr, long))}; name one with read.variable=NAME, or two as I+Q",
+        f"{path} holds {', '.join(map(repr, long))}; name one with read.variable=NAME, or two as I+Q",
     )
     parts = [part for name in names for part in variables[name]]
     require(len(parts) <= 2, f"{path}: I and Q must be real; name one complex variable, or two real ones")

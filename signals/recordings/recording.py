@@ -49,7 +49,7 @@ class ReadSettings:
 
 @dataclass(frozen=True)
 class Annotation:
-    """A labelled stretch `start:stop`, with its `band` (lowest, highest) in cycles a sample if that is given."""
+    """A labelled stretch `start:stop`, with its `band` (lowest, highest) in cycles a sample, if given."""
 
     label: str
     start: int
@@ -112,7 +112,7 @@ class Recording:
         if not finite.all():
             first = start + int(np.argmin(np.isfinite(samples)))
             raise CyclopathError(
-                f"{self.name}: sample {first} is NaN or infinite; cut such samples out, or check the sample type"
+                f"{self.name}: sample {first} is NaN or infinite; cut it out, or check the sample type"
             )
         return samples
 
@@ -125,7 +125,7 @@ def damaged(name: object, cause: str = "") -> CyclopathError:
 
 
 def from_arrays(name: str, values: Any, imaginary: Any = None) -> Recording:
-    """A recording of an array (NumPy's or h5py's) whose longest axis is time. See `from_channels` for the other."""
+    """A recording of an array (NumPy's or h5py's) whose longest axis is time."""
     length, channels = split_channels(name, values)
     if imaginary is not None:
         other_length, others = split_channels(name, imaginary)
@@ -158,7 +158,7 @@ def split_channels(name: str, values: Any) -> tuple[int, list[Channel]]:
     shape = tuple(values.shape)
     require(
         values.dtype.kind in "iufc" and shape and 0 not in shape and sum(size > 1 for size in shape) <= 2,
-        f"{name} holds {values.dtype} values of shape {shape}; give a vector of samples, or columns of I and Q",
+        f"{name} holds {values.dtype} of shape {shape}; give a vector of samples, or columns of I and Q",
     )
     time, *others = sorted(range(len(shape)), key=lambda axis: -shape[axis])
 
@@ -188,7 +188,7 @@ def as_floats(values: np.ndarray) -> np.ndarray:
     """A copy in the narrowest type that holds `values`. Unsigned samples have their zero at mid-scale."""
     narrow, wide = (np.complex64, np.complex128) if values.dtype.kind == "c" else (np.float32, np.float64)
     with np.errstate(invalid="ignore", over="ignore"):
-        floats = np.array(values, narrow if np.can_cast(values.dtype, narrow) else wide)
+        floats: np.ndarray = np.array(values, narrow if np.can_cast(values.dtype, narrow) else wide)
     if values.dtype.kind == "u":
         floats -= 2.0 ** (8 * values.dtype.itemsize - 1)
     return floats

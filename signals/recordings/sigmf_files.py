@@ -1,7 +1,7 @@
 """The reader of SigMF recordings: a pair of files, or an archive.
 
-The `sigmf` package names the files and the sample types. The samples are located here, because it only warns of
-a truncated file and misplaces those that follow `core:header_bytes`.
+The `sigmf` package names the files and the sample types. The samples are located here, because it only
+warns of a truncated file and misplaces those that follow `core:header_bytes`.
 """
 
 import hashlib
@@ -69,7 +69,7 @@ def _recording(name: str, meta: dict[str, Any], data: IO[bytes], notes: tuple[st
         require_range(f"{name}: core:sample_rate", rate_hz, 1e-6, 1e15)
     if "core:sha512" in header:
         data.seek(0)
-        if hashlib.file_digest(data, "sha512").hexdigest() != header["core:sha512"].lower():  # type: ignore[arg-type]
+        if hashlib.file_digest(data, "sha512").hexdigest() != header["core:sha512"].lower():  # type: ignore[call-overload]
             raise damaged(name, "its checksum is wrong")
     # Indexes count from `core:offset`, but many writers set that and still count from 0.
     first = int(header.get("core:offset", 0))
