@@ -62,8 +62,9 @@ def _run_one(config: DictConfig) -> dict[str, Any]:
         _, sections = run_job(settings)
     except CyclopathError as error:
         return {"error": str(error)}
-    errors = {"error": section.error for section in sections if section.error}
-    return {name: value for section in sections for name, value in section.metrics.items()} | errors
+    row: dict[str, Any] = {name: value for section in sections for name, value in section.metrics.items()}
+    errors = "; ".join(section.error for section in sections if section.error)
+    return row | {"error": errors} if errors else row
 
 
 def combinations(overrides: list[str]) -> list[list[str]]:

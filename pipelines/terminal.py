@@ -12,7 +12,8 @@ MOST_ROWS = 40
 def printable(text: str) -> str:
     """One line that any terminal can show, whatever a file's name holds."""
     line = "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
-    return line.encode(sys.stdout.encoding, "backslashreplace").decode(sys.stdout.encoding)
+    encoding = sys.stdout.encoding or "utf-8"
+    return line.encode(encoding, "backslashreplace").decode(encoding)
 
 
 def print_table(columns: Sequence[str], rows: Sequence[Sequence[object]]) -> None:

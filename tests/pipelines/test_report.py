@@ -39,7 +39,8 @@ def browser():
 
 def open_offline(browser, report):
     """The loaded page, and a list that gathers its errors, dialogs and requests."""
-    page, trouble = browser.new_page(offline=True), []
+    page, trouble = browser.new_page(offline=True, viewport={"width": 600, "height": 600}), []
+    page.set_default_timeout(120_000)  # without a GPU, the 3D view is drawn in software
     page.on("pageerror", trouble.append)
     page.on("dialog", trouble.append)
     page.on("console", lambda message: message.type == "error" and trouble.append(message.text))

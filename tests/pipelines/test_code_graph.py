@@ -1,0 +1,53 @@
+"""An edit recomputes what depends on it, and nothing else."""
+
+import pytest
+
+from pipelines import code_graph, plan, recognize
+from pipelines.fingerprint import fingerprint
+from pipelines.generate import _entry
+from pipelines.models import model_file
+from pipelines.recognition_figures import eta_figure
+
+MADE_BY = {
+    "model": model_file,
+    "scores": recognize._score_trained,
+    "policy": plan.trained,
+    "figure": eta_figure,
+}
+
+
+def forget():
+    for function in (code_graph.code_of, code_graph.imports, code_graph._read, code_graph._tree):
+        function.cache_clear()
+
+
+def keys(ctx):
+    return {"dataset": _entry(ctx).code, **{name: fingerprint(code) for name, code in MADE_BY.items()}}
+
+
+@pytest.mark.parametrize(
+    ("module", "addition", "recomputed"),
+    [
+        ("planning.rewards", "BONUS = 2", {"policy"}),
+        ("planning.radar", "LOSS = 2", {"policy"}),
+        ("planning.rewards", "# a comment", set()),
+        ("recognition.svm", "MARGIN = 2", {"model", "scores"}),
+        ("signals.modulations", "MODULATIONS['16PSK'] = Modulation(psk(16))", {"dataset", "model", "scores"}),
+        ("pipelines.recognition_figures", "def eta_figure(): pass", {"figure"}),
+        ("pipelines.recognition_figures", "def confusion_figure(): pass", set()),
+        ("pipelines.style", "MARKERS = 'x'", {"figure"}),
+        ("pipelines.plan", "def run(ctx): pass", set()),
+    ],
+)
+def test_an_edit_recomputes_only_what_it_touches(ctx, monkeypatch, request, module, addition, recomputed):
+    request.addfinalizer(forget)
+    before = keys(ctx)
+    forget()
+    source = code_graph._SOURCES_AT_START[module] + addition.encode()
+    monkeypatch.setitem(code_graph._SOURCES_AT_START, module, source)
+    assert {name for name, key in keys(ctx).items() if key != before[name]} == recomputed
+
+
+def test_a_lazy_export_leads_to_its_module():
+    assert code_graph.code_of("signals.observe") == code_graph.code_of("signals.observation.observe")
+    assert "signals.cyclic" in code_graph.code_of("signals.observe").modules
