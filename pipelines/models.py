@@ -102,13 +102,12 @@ def _network(ctx: Context, training: Sequence[Path], settings: RecognizerSetting
     if not settings.views:
         return None
     start = Path(settings.weights).expanduser() if settings.weights else None
-    tuning = (training, settings.views, settings.finetune_steps, ctx.settings.seed)
+    tuning = (training, settings.views, settings.stages, settings.finetune_steps, ctx.settings.seed)
     return start, ctx.device, tuning if settings.finetune_steps else None
 
 
 def _weights(ctx: Context, training: Sequence[Path], settings: RecognizerSettings) -> dict[str, np.ndarray]:
     from recognition.training import finetuning, pretrained
-    from recognition.weights import first_stages
 
     if not settings.finetune_steps:
         return pretrained(settings)
@@ -125,4 +124,4 @@ def _weights(ctx: Context, training: Sequence[Path], settings: RecognizerSetting
                 bar.update(int(state["step"]) - bar.n)
         return best_weights(state)
 
-    return first_stages(entry.value(compute), settings.stages[1])
+    return entry.value(compute)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import dataclasses
 import threading
 import time
 from pathlib import Path
@@ -182,11 +181,10 @@ def _fly(
     history = None
     if saved:
         policy = Policy.load(saved, scenario)
-        policy.settings = dataclasses.replace(
-            policy.settings, look_ahead=policy.settings.look_ahead and planner.look_ahead
-        )
+        policy.look_ahead &= planner.look_ahead
         name, variant, history = policy.method, policy.variant, policy.history
         flown = {name: policy.fly(layouts)} | flown
+        policy.look_ahead = False
         new_map = scenario.settings.radars_km is not None and not np.array_equal(
             layouts, fixed_layout(scenario)
         )
@@ -195,7 +193,7 @@ def _fly(
         about = {
             "transferred": bool(sources),
             "transferred_from": sources,
-            "success_rate_without_look_ahead": float(policy.fly(layouts, look_ahead=False).success.mean()),
+            "success_rate_without_look_ahead": float(policy.fly(layouts).success.mean()),
             "training_arrival_rate": float(history["returns"][:, 2].mean())
             if len(history["returns"])
             else None,

@@ -92,13 +92,16 @@ class Trainer:
         """Train until `progress` reaches `until`."""
         scenario, settings, policy, rng = self.scenario, self.settings, self.policy, self.rng
         rows, radars_km = np.arange(settings.environments), self._pool[self._drawn]
-        features, offsets = policy.features(self._states, radars_km), policy.offsets(self._states, radars_km)
+        features, offsets = policy.sense(self._states, radars_km)
         while (progress := self.progress) < min(until, 1):
             epsilon, rate = (
                 _between(settings.epsilon, 2 * progress),
                 _between(settings.learning_rate, progress),
             )
-            actions = epsilon_greedy(policy.values(features) + offsets, epsilon, rng)
+            q = policy.values(features) + offsets
+            if settings.action_noise:
+                q += settings.action_noise * rng.random(q.shape, np.float32)
+            actions = epsilon_greedy(q, epsilon, rng)
             after = scenario.step(self._states, actions, radars_km)
             reward = scenario.reward(self._states, after)
             self._totals += reward
@@ -111,7 +114,7 @@ class Trainer:
                 reward.astype(np.float32),
                 scenario.is_terminal(after),
             )
-            features, offsets = policy.features(after, radars_km), policy.offsets(after, radars_km)
+            features, offsets = policy.sense(after, radars_km)
             self.learner.learn(Transitions(*taken, features, offsets), rate, rng)
             self._states, self.steps = after, self.steps + 1
 
@@ -120,7 +123,7 @@ class Trainer:
                 self._drawn[ended] = drawn = rng.integers(len(self._pool), size=len(ended))
                 new = self._starts[drawn], self._pool[drawn]
                 (self._states[ended], radars_km[ended]), self._totals[ended] = new, 0
-                features[ended], offsets[ended] = policy.features(*new), policy.offsets(*new)
+                features[ended], offsets[ended] = policy.sense(*new)
             if int(self.progress * CHECKS) > int(progress * CHECKS):
                 self._validate()
 
@@ -129,6 +132,9 @@ class Trainer:
         require(
             np.isfinite(weights).all(), "training diverged; lower planner.learning_rate, or set planner.huber"
         )
+        if isinstance(self.learner, DeepQ) and self.settings.failure_margin is not None:
+            at_start = self.policy.action_values(self.scenario.start(self._validation), self._validation)
+            self.learner.floor = min(float(at_start.max(axis=1).min()), 0) - self.settings.failure_margin
         flights = self.policy.fly(self._validation)
         cost = float(np.where(flights.success, flights.cost, 1.5 * self.scenario.settings.step_limit).mean())
         if all(cost <= row[-1] for row in self.curve):

@@ -32,7 +32,7 @@ class FlightVectorEnv(VectorEnv):
     Action space: `Discrete(26)` lattice directions in 3D; `Discrete(5)` turns of 0, 45, 90, -45 and -90° in 2D.
 
     Observation space: the float32 features of `planning.observations`, and with `look_ahead` each next leg's
-    Pd over the limit, capped at 2, which is also the value of a leg that leaves the airspace.
+    danger: its SNR over that of the Pd limit, or 2 if the leg is detected or leaves the airspace.
 
     Reward: the scenario's; see `planning.rewards`.
 
@@ -141,9 +141,8 @@ class FlightVectorEnv(VectorEnv):
         seen = self.scenario.observe(self.states, self.layouts)
         if not self.look_ahead:
             return seen
-        after = self.scenario.look_ahead(self.states, self.layouts)
-        danger = np.where(self.scenario.is_safe(after), after[..., PD] / self.scenario.settings.pd_limit, 2)
-        return np.concatenate([seen, danger], axis=1, dtype=np.float32)
+        _, danger = self.scenario.preview(self.states, self.layouts, prior=False, look_ahead=True)
+        return np.concatenate([seen, danger], axis=1)
 
     def _info(self) -> dict[str, Any]:
         states = self.states.copy()

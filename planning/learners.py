@@ -4,13 +4,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from planning.network import Network, adam
+from planning.network import Network
+from planning.optimizers import Optimizer
 from planning.policy import Table
 from planning.settings import PlannerSettings
 
 
 class Transitions(NamedTuple):
-    """A batch of steps. The offsets are the part of Q that is not learned; see `Policy.offsets`."""
+    """A batch of steps. The offsets are the part of Q that is not learned; see `Policy.sense`."""
 
     features: np.ndarray
     action: np.ndarray
@@ -34,14 +35,20 @@ def td_target(
 
 
 class DeepQ:
-    """Replay, a target network, and a gradient step for each call of `learn`."""
+    """Replay, a target network, and a gradient step for each call of `learn`.
+
+    Attributes:
+        floor: No reward counts for less. A failure need only look worse than any flight that is worth flying;
+            fitting its whole penalty would blur the small differences between good actions.
+    """
 
     def __init__(self, network: Network, target: Network, settings: PlannerSettings) -> None:
         self.network, self.target, self.settings = network, target, settings
         self.target.weights[:] = network.weights
-        self.moments = np.zeros((2, len(network.weights)), np.float32)
+        self.optimizer = Optimizer(settings.optimizer, network)
         self.replay: list[np.ndarray] = []
         self.seen = self.updates = 0
+        self.floor = -(settings.failure_margin or np.inf)
 
     def learn(self, fresh: Transitions, rate: float, rng: np.random.Generator) -> None:
         """Remember `fresh`, and update on a batch drawn from all that is remembered."""
@@ -61,7 +68,8 @@ class DeepQ:
         settings, network, rows = self.settings, self.network, np.arange(len(batch.action))
         q_value = self.target(batch.next_features) + batch.next_offsets
         q_choice = network(batch.next_features) + batch.next_offsets if settings.name == "ddqn" else q_value
-        target = td_target(batch.reward, batch.terminated, settings.discount, q_value, q_choice)
+        reward = np.maximum(batch.reward, self.floor)
+        target = td_target(reward, batch.terminated, settings.discount, q_value, q_choice)
         values = network(batch.features)
         error = values[rows, batch.action] + batch.offset - target
         if settings.huber is not None:
@@ -70,22 +78,22 @@ class DeepQ:
         slope[rows, batch.action] = error / len(rows)
 
         self.updates += 1
-        if settings.optimizer == "adam":
-            adam(network.weights, network.gradient(slope), self.moments, rate, self.updates)
-        else:
-            network.weights -= rate * network.gradient(slope)
+        network.backward(slope)
+        self.optimizer.step(rate, self.updates)
         if self.updates % settings.target_interval == 0:
             self.target.weights[:] = network.weights
 
     def state(self) -> dict[str, Any]:
         """All that changes, but for the online network."""
-        counts = {"seen": self.seen, "updates": self.updates}
-        return counts | {"target": self.target.weights, "moments": self.moments, "replay": self.replay}
+        counts = {"seen": self.seen, "updates": self.updates, "floor": np.array(self.floor)}
+        return counts | {"target": self.target.weights, "optimizer": self.optimizer.arrays, "replay": self.replay}
 
     def restore(self, state: dict[str, Any]) -> None:
         """Take up a `state`."""
-        self.seen, self.updates = state["seen"], state["updates"]
-        self.target.weights[:], self.moments[:] = state["target"], state["moments"]
+        self.seen, self.updates, self.floor = state["seen"], state["updates"], float(state["floor"])
+        self.target.weights[:] = state["target"]
+        for array, stored in zip(self.optimizer.arrays, state["optimizer"], strict=True):
+            array[:] = stored
         self.replay = [np.array(store) for store in state["replay"]]
 
 

@@ -28,6 +28,7 @@ OUTCOME_NAMES = (
 COMPASS = ((0, 1), (1, 1), (1, 0), (1, -1), (0, -1), (-1, -1), (-1, 0), (-1, 1))  # clockwise from north
 TURNS = (0, 1, 2, -1, -2)  # in eighths of a circle, clockwise
 ROUNDING_KM = 1e-9
+UNSAFE = 2.0  # see preview_legs
 _SIDE, _RISE = math.sqrt(2) - 1, math.sqrt(3) - math.sqrt(2)
 _MOST_DETOUR = math.sqrt(1 + _SIDE**2 + _RISE**2)  # the most that a lattice path exceeds a straight one by
 
@@ -161,24 +162,30 @@ def fly_moves(
 
 @compiled
 def preview_legs(
-    rules: Rules, states: np.ndarray, radars_km: np.ndarray, per_km: float, skip_unsafe: bool, out: np.ndarray
+    rules: Rules,
+    states: np.ndarray,
+    radars_km: np.ndarray,
+    per_km: float,
+    offsets: np.ndarray,
+    danger: np.ndarray,
 ) -> None:
-    """Fill `out` (n, actions) with -per_km times the detour that each next leg would be in empty airspace.
+    """Size up each next leg without flying it. Both outputs are (n, actions).
 
-    With `skip_unsafe`, a leg that leaves or is detected gets minus infinity, unless no leg is safe.
+    Args:
+        offsets: Gets -per_km times the detour that the leg would be in empty airspace, or minus infinity if
+            the leg is unsafe and another is safe.
+        danger: Gets the leg's SNR over that of the Pd limit, or `UNSAFE` from there on and outside the
+            airspace. If it has no rows, no radar is looked at and no leg is ruled out.
     """
     for i in range(len(states)):
-        state = states[i]
-        for skipping in (skip_unsafe, False):
-            best = -math.inf
-            for action in range(out.shape[1]):
-                move = rules.moves[int(state[HEADING]), action]
-                x, y, z, outside = leg_end(rules, state, move)
-                out[i, action] = per_km * (state[TO_GO_KM] - move[3] - to_go_km(rules, x, y, z))
-                if skipping and (
-                    outside or leg_snr(rules, state, move, move[3], radars_km[i])[0] >= rules.safe_snr
-                ):
-                    out[i, action] = -math.inf
-                best = max(best, out[i, action])
-            if best > -math.inf:
-                break
+        state, any_safe = states[i], False
+        for action in range(offsets.shape[1]):
+            move = rules.moves[int(state[HEADING]), action]
+            x, y, z, outside = leg_end(rules, state, move)
+            offsets[i, action] = per_km * (state[TO_GO_KM] - move[3] - to_go_km(rules, x, y, z))
+            if len(danger):
+                share = UNSAFE if outside else leg_snr(rules, state, move, move[3], radars_km[i])[0] / rules.safe_snr
+                danger[i, action], any_safe = share if share < 1 else UNSAFE, any_safe or share < 1
+        for action in range(offsets.shape[1] * any_safe):
+            if danger[i, action] == UNSAFE:
+                offsets[i, action] = -math.inf

@@ -1,4 +1,4 @@
-"""A small ReLU network with its gradient and optimisers, on one flat array of float32 weights.
+"""A small ReLU network and its gradient, on one flat array of float32 weights.
 
 At this size an update is a few hundred microseconds of matrix products, and a deep-learning framework or a
 GPU spends longer than that on dispatching them. The tests check the gradient against torch's autograd.
@@ -23,28 +23,25 @@ class Network:
         self.dueling = dueling
         self._shapes = list(pairwise([*sizes[:-1], sizes[-1] + dueling]))
         self.weights = np.zeros(sum((inputs + 1) * outputs for inputs, outputs in self._shapes), np.float32)
-        self._gradient = np.zeros_like(self.weights)
-        self._layers, self._gradient_layers = self.layers(self.weights), self.layers(self._gradient)
+        self.gradient = np.zeros_like(self.weights)
+        self._layers, self._gradient_layers = (
+            [(layer[:-1], layer[-1]) for layer in self.layers(flat)] for flat in (self.weights, self.gradient)
+        )
         self._head = np.vstack([np.eye(sizes[-1]) - 1 / sizes[-1], np.ones(sizes[-1])]).astype(np.float32)
         self._inputs: list[np.ndarray] = []
 
-    def layers(self, flat: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
-        """Views of `flat` as each layer's matrix (inputs, outputs) and bias."""
+    def layers(self, flat: np.ndarray) -> list[np.ndarray]:
+        """Views of `flat`, shaped like `weights`, as one (inputs + 1, outputs) a layer. The last row is the bias."""
         ends = np.cumsum([(inputs + 1) * outputs for inputs, outputs in self._shapes])
-        blocks = [
-            block.reshape(-1, n)
-            for block, (_, n) in zip(np.split(flat, ends[:-1]), self._shapes, strict=True)
-        ]
-        return [(block[:-1], block[-1]) for block in blocks]
+        return [part.reshape(-1, n) for part, (_, n) in zip(np.split(flat, ends[:-1]), self._shapes, strict=True)]
 
     def randomize(self, rng: np.random.Generator) -> None:
         """Draw each weight uniformly within 1 / sqrt(inputs) of zero."""
-        for matrix, bias in self._layers:
-            for array in (matrix, bias):
-                array[:] = rng.uniform(-1, 1, array.shape) / math.sqrt(len(matrix))
+        for layer in self.layers(self.weights):
+            layer[:] = rng.uniform(-1, 1, layer.shape) / math.sqrt(len(layer) - 1)
 
     def __call__(self, x: np.ndarray) -> np.ndarray:
-        """The action values. Each layer's input is remembered for `gradient`."""
+        """The action values. Each layer's input is remembered for `backward`."""
         self._inputs = []
         for depth, (matrix, bias) in enumerate(self._layers, 1):
             self._inputs.append(x)
@@ -52,8 +49,8 @@ class Network:
             _add_and_floor(x, bias, 0.0 if depth < len(self._layers) else -math.inf)
         return x.dot(self._head) if self.dueling else x
 
-    def gradient(self, slope: np.ndarray) -> np.ndarray:
-        """A loss's gradient in the weights, from its `slope` (n, actions) in the values of the last call."""
+    def backward(self, slope: np.ndarray) -> None:
+        """Fill `gradient` for a loss whose `slope` in the values of the last call is given, (n, actions)."""
         if self.dueling:
             slope = slope.dot(self._head.T)
         ones = np.ones(len(slope), np.float32)
@@ -64,19 +61,6 @@ class Network:
             if depth:
                 slope = slope.dot(self._layers[depth][0].T)
                 _pass_where_positive(slope, x)
-        return self._gradient
-
-
-@compiled
-def adam(weights: np.ndarray, gradient: np.ndarray, moments: np.ndarray, rate: float, count: int) -> None:
-    """Update number `count`, from 1, of Kingma and Ba's Adam. `moments` is (2, weights), and starts at zero."""
-    step, unbias = np.float32(rate / (1 - 0.9**count)), np.float32(1 / (1 - 0.999**count))
-    means, squares = moments[0], moments[1]
-    for i in range(len(weights)):
-        slope = gradient[i] + np.float32(1e-15)  # keeps a dead unit's moments from becoming slow subnormals
-        means[i] += np.float32(0.1) * (slope - means[i])
-        squares[i] += np.float32(0.001) * (slope * slope - squares[i])
-        weights[i] -= step * means[i] / (np.sqrt(unbias * squares[i]) + np.float32(1e-8))
 
 
 @compiled

@@ -9,7 +9,7 @@ from threadpoolctl import ThreadpoolController
 
 from planning.evaluation import Flights, fly
 from planning.files import settings_from
-from planning.motion import HEADING, X, Y, Z, preview_legs
+from planning.motion import HEADING, X, Y, Z
 from planning.network import Network
 from planning.scenario import Scenario
 from planning.search import cell_shape
@@ -37,12 +37,14 @@ class Policy:
 
     Attributes:
         values: The learned part of the action values.
+        look_ahead: As in its settings; switch it off to see how the policy flies without.
         trained_in: The scenarios that it learned in, the latest last.
         history: The `curve` and `returns` of its latest training; see `planning.dqn.Trainer.result`.
     """
 
     def __init__(self, scenario: Scenario, settings: PlannerSettings) -> None:
         self.scenario, self.settings = scenario, settings
+        self.look_ahead = settings.look_ahead
         self.trained_in: list[ScenarioSettings] = []
         self.history = {"curve": np.zeros((0, 4)), "returns": np.zeros((0, 3))}
         self.values: Network | Table
@@ -52,44 +54,34 @@ class Policy:
             self.shape = (*cell_shape(scenario, self._cell_km, "planner.table_cell_km"), scenario.actions)
             self.values = Table(math.prod(self.shape[:-1]), scenario.actions)
         else:
-            self.shape = (scenario.view.size, *settings.hidden, scenario.actions)
+            sees_danger = settings.look_ahead and scenario.settings.dimensions == 2
+            self.shape = (scenario.view.size + sees_danger * scenario.actions, *settings.hidden, scenario.actions)
             self.values = Network(self.shape, settings.dueling)
 
-    def features(self, states: np.ndarray, layouts: np.ndarray) -> np.ndarray:
-        """What `values` reads: the observations, or the numbers of the cells."""
-        if isinstance(self.values, Network):
-            return self.scenario.observe(states, layouts)
-        cells = np.floor(states[:, [X, Y, Z]] / self._cell_km + 0.499).astype(int)
-        return np.ravel_multi_index((*cells.T, states[:, HEADING].astype(int)), self.shape[:-1], "clip")[
-            :, None
-        ]
+    def sense(self, states: np.ndarray, layouts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """What `values` reads, and the part of the action values that is not learned (`Scenario.preview`).
 
-    def offsets(self, states: np.ndarray, layouts: np.ndarray, look_ahead: bool | None = None) -> np.ndarray:
-        """The part of the action values that is not learned, float32 (n, actions).
-
-        The prior is minus the cost of the detour that a leg would be in empty airspace, and knows no radar.
-        The look-ahead makes an unsafe leg's value minus infinity, unless no leg is safe.
+        A table reads the cell's number. A network reads the observation, and in 2D the next legs' danger.
         """
-        scenario = self.scenario
-        look_ahead = self.settings.look_ahead if look_ahead is None else look_ahead
-        prior = self.settings.prior and scenario.settings.shaping
-        offsets = np.zeros((len(states), scenario.actions), np.float32)
-        if prior or look_ahead:
-            preview_legs(
-                scenario.rules, states, layouts, prior * scenario.least_cost_per_km, look_ahead, offsets
-            )
-        return offsets
+        scenario, settings = self.scenario, self.settings
+        prior = settings.prior and scenario.settings.shaping
+        offsets, danger = scenario.preview(states, layouts, prior, self.look_ahead)
+        if isinstance(self.values, Table):
+            cells = np.floor(states[:, [X, Y, Z]] / self._cell_km + 0.499).astype(int)
+            place = (*cells.T, states[:, HEADING].astype(int))
+            return np.ravel_multi_index(place, self.shape[:-1], "clip")[:, None], offsets
+        seen = scenario.observe(states, layouts)
+        return np.concatenate([seen, danger], axis=1) if self.shape[0] > seen.shape[1] else seen, offsets
 
-    def action_values(
-        self, states: np.ndarray, layouts: np.ndarray, look_ahead: bool | None = None
-    ) -> np.ndarray:
+    def action_values(self, states: np.ndarray, layouts: np.ndarray) -> np.ndarray:
         """Q for each action, (n, actions)."""
-        return self.values(self.features(states, layouts)) + self.offsets(states, layouts, look_ahead)
+        features, offsets = self.sense(states, layouts)
+        return self.values(features) + offsets
 
     @one_thread
-    def fly(self, layouts: np.ndarray, look_ahead: bool | None = None) -> Flights:
-        """Fly each of `layouts` (n, radars, 2); by default with the look-ahead if it was trained with it."""
-        return fly(self.scenario, lambda *now: self.action_values(*now, look_ahead).argmax(axis=1), layouts)
+    def fly(self, layouts: np.ndarray) -> Flights:
+        """Fly each of `layouts` (n, radars, 2)."""
+        return fly(self.scenario, lambda *now: self.action_values(*now).argmax(axis=1), layouts)
 
     @property
     def method(self) -> str:
@@ -104,7 +96,7 @@ class Policy:
         if planner.dueling and isinstance(self.values, Network):
             method = f"dueling {method}"
         aids = {
-            "look-ahead": planner.look_ahead,
+            "look-ahead": self.look_ahead,
             "shaping": shaping,
             "prior": planner.prior and shaping,
             "pre-training": planner.pretraining,

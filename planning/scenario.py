@@ -92,6 +92,20 @@ class Scenario:
         """The state after each action, (n, actions, STATE_SIZE)."""
         return self.step(states, np.arange(self.actions)[None].repeat(len(states), 0), layouts)
 
+    def preview(
+        self, states: np.ndarray, layouts: np.ndarray, prior: bool, look_ahead: bool
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Offsets to the action values, and each next leg's danger: float32 (n, actions).
+
+        The prior is minus the cost of the detour that a leg would be in empty airspace, and knows no radar.
+        The look-ahead fills in the danger, and rules out unsafe legs; see `motion.preview_legs`.
+        """
+        offsets, danger = np.zeros((2, len(states), self.actions), np.float32)
+        if prior or look_ahead:
+            per_km = prior * self.least_cost_per_km
+            motion.preview_legs(self.rules, states, layouts, per_km, offsets, danger if look_ahead else danger[:0])
+        return offsets, danger
+
     def is_safe(self, after: np.ndarray) -> np.ndarray:
         """Whether the legs that ended in these states stayed in the airspace and under the Pd limit."""
         return (after[..., PD] < self.settings.pd_limit) & (after[..., OUTCOME] != motion.LEFT)

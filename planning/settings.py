@@ -232,7 +232,9 @@ class PlannerSettings:
     environments: int = 64
     random_starts: float = 0.5
     epsilon: tuple[float, ...] = (0.3, 0.02)
+    action_noise: float = 0.0
     discount: float = 1.0
+    failure_margin: float | None = 10.0
     reward_clip: float | None = None
     keep_best: bool = True
     fine_tune: bool = False
@@ -254,7 +256,7 @@ class PlannerSettings:
 
     def __post_init__(self) -> None:
         require_choice("planner.name", self.name, PLANNER_NAMES)
-        require_choice("planner.optimizer", self.optimizer, ("adam", "sgd"))
+        require_choice("planner.optimizer", self.optimizer, ("soap", "adam", "sgd"))
         for key, low, high in (
             ("seed", 0, 2**63),
             ("steps", 1, 10**9),
@@ -263,6 +265,7 @@ class PlannerSettings:
             ("environments", 1, 4096),
             ("random_starts", 0, 1),
             ("discount", 0, 1),
+            ("failure_margin", 1e-6, 1e12),
             ("reward_clip", 1e-6, 1e12),
             ("huber", 1e-6, 1e12),
             ("batch", 1, 2**14),
@@ -289,3 +292,25 @@ class PlannerSettings:
     def learns(self) -> bool:
         """Whether this planner trains a policy."""
         return self.name not in ("astar", "greedy")
+
+
+@dataclass(frozen=True)
+class StudySettings:
+    """How large the planning studies of `stage=reproduce` are.
+
+    Attributes:
+        seeds: For each variant in the tests of the stealth paper's claims about learning.
+        paper_seeds: For each paper's method as printed.
+        episodes: Flights in a training as printed; None is the paper's own count.
+        layouts: On which listening is traded against length.
+    """
+
+    seeds: int = 5
+    paper_seeds: int = 3
+    episodes: int | None = None
+    layouts: int = 200
+
+    def __post_init__(self) -> None:
+        for key, most in (("seeds", 100), ("paper_seeds", 100), ("episodes", 10**6), ("layouts", MAX_LAYOUTS)):
+            if getattr(self, key) is not None:
+                require_range(f"study.{key}", getattr(self, key), 1, most)

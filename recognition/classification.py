@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from recognition.model import Recognizer
-from recognition.screening import NOISE, UNKNOWN, screen
+from recognition.screening import NOISE, screen
 from signals.bursts import Segment, find_segments
 from signals.modulations import MODULATIONS
 from signals.observation import Observation, observe
@@ -39,6 +39,9 @@ class Answer:
         for name in ("symbol_rate", "carrier_offset") if sample_rate_hz else ():
             fields[f"{name}_hz"] = None if fields[name] is None else fields[name] * sample_rate_hz
         return fields
+
+
+_SILENCE = Answer(NOISE, 1.0, None, None, None)
 
 
 @dataclass(frozen=True)
@@ -78,7 +81,7 @@ def classify(
     recording = open_recording(source, sample_rate_hz=sample_rate_hz)
     scan = find_segments(recording)
     frames = [observe(segment.samples) for segment in scan.segments]
-    rows = model.probabilities(frames) if frames else []
+    rows = model.probabilities(frames) if frames else np.empty(0)
     segments = tuple(
         _judge(segment, frame, dict(zip(model.classes, map(float, row), strict=True)))
         for segment, frame, row in zip(scan.segments, frames, rows, strict=True)
@@ -90,7 +93,7 @@ def classify(
 
 
 def _judge(segment: Segment, frame: Observation, probabilities: dict[str, float]) -> SegmentResult:
-    """Screen the segment. A model with classes of its own may know any signal, so it is screened for noise alone."""
+    """Screen the segment. A model with classes of its own may know any signal, so only noise is refused."""
     if set(probabilities) <= set(MODULATIONS):
         keyed = segment.keyed_rate and MODULATIONS[max(probabilities, key=probabilities.__getitem__)].keyed
         refusal = None if keyed else screen(segment.samples, frame)
@@ -102,11 +105,13 @@ def _judge(segment: Segment, frame: Observation, probabilities: dict[str, float]
     rate, offset, snr_db = segment.in_recording(
         frame["symbol_rate"], frame["carrier_offset"], frame["snr_db"]
     )
-    measured = (
-        (None, None, None) if refusal == NOISE else (None if refusal == UNKNOWN else rate, offset, snr_db)
-    )
+    answer = Answer(name, probabilities[name], None if refusal else rate, offset, snr_db)
     return SegmentResult(
-        name, probabilities[name], *measured, segment.start, segment.stop, probabilities, frame
+        **vars(_SILENCE if refusal == NOISE else answer),
+        start=segment.start,
+        stop=segment.stop,
+        probabilities=probabilities,
+        observation=frame,
     )
 
 
@@ -123,7 +128,7 @@ def _combine(segments: Sequence[SegmentResult]) -> Answer:
             {name: p * (segment.stop - segment.start) / total for name, p in segment.probabilities.items()}
         )
     if not live:
-        return Answer(NOISE, 1.0, None, None, None)
+        return _SILENCE
     name = max({segment.modulation for segment in live}, key=lambda name: (shares[name], name))
     agreeing = [segment for segment in live if segment.modulation == name]
 

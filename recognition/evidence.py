@@ -1,8 +1,8 @@
 """How well each constellation explains the recovered symbols.
 
-The evidence is the likelihood averaged over what is not known: phase and noise, which fixes the gain. Counted on a polar
-grid, the symbols' log-likelihood at every phase is a circular correlation with the log density, so a few
-matrix products give it for every constellation and noise level.
+The evidence is the likelihood averaged over what is not known: the phase, and the noise, which fixes the
+gain. With the symbols counted on a polar grid, their log-likelihood at every phase is a circular correlation
+with the log density, so a few matrix products give it for every constellation and noise level.
 """
 
 from collections.abc import Sequence

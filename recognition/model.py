@@ -11,7 +11,7 @@ import numpy as np
 from recognition.features import Extractor, Features
 from recognition.settings import RecognizerSettings
 from recognition.svm import Svm
-from recognition.weights import Weights
+from recognition.weights import Weights, check_weights
 from signals.errors import CyclopathError, require
 from signals.modulations import MODULATIONS
 from signals.observation import Observation
@@ -83,6 +83,8 @@ class Recognizer:
             model = cls(settings, *names, under("resnet"), projections, Svm(**under("svm")), device)
         except (AttributeError, KeyError, TypeError) as error:
             raise CyclopathError(f"{path} lacks a part of a recogniser; train and save it again") from error
+        if settings.views:
+            check_weights(model.weights, path)
         for name in model.modulations:
             require(name in MODULATIONS, f"{path} was trained with {name}; add it to signals/modulations.py")
         return model

@@ -27,17 +27,21 @@ def screen(samples: np.ndarray, frame: Observation) -> str | None:
     clock = frame["pair_strength"] - 6 if frame["staggered"] else frame["envelope_strength"]
     kurtosis, kurtosis_error = envelope_kurtosis(samples, frame)
 
-    has_clock = clock > max(CERTAIN - 5, 0.01 * symbols) and symbols >= MIN_SYMBOLS
-    has_constellation = nats > 8 + 0.05 * symbols and symbols >= MIN_SYMBOLS
+    has_band = frame["band_strength"] > CERTAIN and symbols >= MIN_SYMBOLS
+    has_clock = clock > max(CERTAIN - 5, 0.01 * symbols)
+    has_constellation = nats > 2 + 0.05 * symbols
+    has_carrier = frame["carrier_strength"] > 15 + 0.04 * symbols
     # All that blurs the constellation is the noise beside the band, and the band has a known shape.
     textbook = fitted < 1.3 * floor + 0.004 and frame["band_misfit"] < 0.1
     # Pulses make the envelope dip between symbols. Frequency modulation of any kind never does.
-    dips = kurtosis > 1.04 + kurtosis_error * (-2 if textbook else 2)
-    locked = frame["carrier_strength"] > 10 + 0.04 * symbols
-    if dips and ((has_clock and textbook) or (has_constellation and (textbook or locked))):
+    dips = 1.04 + kurtosis_error * (-2 if textbook else 2) < kurtosis < 3 + 2 * kurtosis_error
+    linear = (has_clock or has_constellation) if textbook else (has_constellation and has_carrier)
+    if has_band and dips and linear:
         return None
-    gaussian = nats < 8 and frame["tone_strength"] < CERTAIN and not has_clock and symbols >= MIN_SYMBOLS
-    return NOISE if gaussian and not _repeats(frame.symbols) else UNKNOWN
+    structured = (
+        nats > 8 or frame["tone_strength"] > CERTAIN or has_clock or _repeats(samples, frame["symbol_rate"])
+    )
+    return UNKNOWN if structured or (has_band and kurtosis + 4 * kurtosis_error < 1.5) else NOISE
 
 
 def envelope_kurtosis(samples: np.ndarray, frame: Observation) -> tuple[float, float]:
@@ -56,8 +60,7 @@ def envelope_kurtosis(samples: np.ndarray, frame: Observation) -> tuple[float, f
     return float(kurtosis), float(4 * ratio * (1 + ratio) / np.sqrt(passed.sum() + 1))
 
 
-def _repeats(symbols: np.ndarray) -> bool:
-    """Whether the samples correlate with themselves at some long lag, as OFDM's prefix makes them."""
-    n = len(symbols)
-    lags = power(scipy.fft.ifft(power(scipy.fft.fft(symbols)), 2 * n))[16:n]
+def _repeats(samples: np.ndarray, width: float) -> bool:
+    """Whether a band of this width correlates with itself at some long lag, as OFDM's prefix makes it."""
+    lags = power(scipy.fft.ifft(power(scipy.fft.fft(samples))))[int(10 / width) : len(samples) // 2]
     return bool(len(lags) and lags.max() > 15 * np.median(lags) / np.log(2))

@@ -77,7 +77,7 @@ RECOGNIZERS: dict[str, RecognizerSettings] = {
         replace(_PAPER, name="spectra", views=("both_spectra",), stages=(1, 4)),
         replace(_STATISTICS, name="traditional", numbers=("cumulants",), compare=()),
         _RESNET,
-        replace(_PAPER, name="finetuned", views=("side_by_side",), stages=(1, 4), finetune_steps=400),
+        replace(_PAPER, name="finetuned", views=("side_by_side",), stages=(1, 2), finetune_steps=1200),
         _STATISTICS,
         _FUSED,
     )

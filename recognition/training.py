@@ -1,4 +1,4 @@
-"""Training a recogniser. It learns from the training split, chooses on validation, and never sees the test."""
+"""Training a recogniser: it learns from the training split and chooses on the validation split."""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -32,7 +32,7 @@ def train(
         from recognition.finetune import best_weights
 
         states = finetuning([path], settings, seed, device)
-        weights = first_stages(best_weights(deque(states, maxlen=1)[0]), settings.stages[1])
+        weights = best_weights(deque(states, maxlen=1)[0])
     extract = Extractor(settings, known_modulations(frames.classes), weights, device)
     features = join(map(extract, chunks(frames)))
     return fit(settings, features, frames.label, frames.split, frames.classes, weights, device)
@@ -75,7 +75,7 @@ def finetuning(
         images = [draw(settings.views[0], chunk) for frames in sets for chunk in chunks(frames)]
         return np.concatenate(images), np.concatenate([frames.label for frames in sets])
 
-    start, steps = load_weights(settings.weights), settings.finetune_steps
+    start, steps = pretrained(settings), settings.finetune_steps
     return finetune(start, examples("train"), examples("validation"), seed, steps, device=device, state=state)
 
 

@@ -76,7 +76,7 @@ def phasor(cycles: np.ndarray) -> np.ndarray:
 
 
 def carrier(samples: int, offset: float, drift: float = 0.0, phase_rad: float = 0.0) -> np.ndarray:
-    """A carrier with `offset` (cycles a sample) and `phase_rad` at the middle, that rises by `drift` in all."""
+    """A carrier at `offset` cycles a sample and `phase_rad` in the middle, rising by `drift` in all."""
     n = np.arange(samples) - samples / 2
     return phasor(phase_rad / (2 * np.pi) + n * (offset + n * (drift / (2 * samples))))
 

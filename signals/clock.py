@@ -57,9 +57,15 @@ class _Feature:
         self.chance = np.repeat(np.maximum(chance, 1e-4 * chance.max() + 1e-30), 2)
         self.powers = power((scipy.fft.fft if np.iscomplexobj(z) else scipy.fft.rfft)(z, 2 * len(z)))
 
-    def peaks(self, cells: np.ndarray, expected: float, spread: float) -> Iterator[tuple[int, float]]:
-        """The lines among `cells`, likeliest first, each with its log odds."""
-        odds = belief(self.powers[cells] / self.chance[cells]) - surprise(cells - expected, spread)
+    def strengths(self, cells: np.ndarray) -> np.ndarray:
+        """Power over chance."""
+        return self.powers.take(cells, mode="wrap") / self.chance.take(cells, mode="wrap")
+
+    def peaks(
+        self, cells: np.ndarray, expected: float, spread: float, support: np.ndarray | float = 0
+    ) -> Iterator[tuple[int, float]]:
+        """The lines among `cells`, likeliest first, each with its log odds. `support` is other evidence."""
+        odds = belief(self.strengths(cells) + support) - surprise(cells - expected, spread)
         while True:
             best = int(odds.argmax())
             yield int(cells[best]), float(odds[best])
@@ -81,9 +87,10 @@ def recover_clocks(spectrum: np.ndarray, band: Band) -> list[Clock]:
     response = _feature_filter(cut.offsets / band.rate, band)
     y, m = cut.samples(response), len(cut.bins)
     lags = scipy.fft.rfft(power(cut.bins) * (response / cut.step) ** 2)
+    leakage = np.linspace(1, 0, len(lags))  # spreads each bin as the record's abrupt ends do
     size = power(y)
-    envelope = _Feature(size - size.mean(), scipy.fft.irfft(power(lags), m) / m**2)
-    square = _Feature(y * y, 2 * scipy.fft.irfft(lags**2, m) / m**2)
+    envelope = _Feature(size - size.mean(), scipy.fft.irfft(leakage * power(lags), m) / m**2)
+    square = _Feature(y * y, 2 * scipy.fft.irfft(leakage * lags**2, m) / m**2)
 
     # The symbol rate and twice the carrier, in cells.
     rate, rate_spread = 2 * n * band.rate, 2 * n * max(band.rate_spread, 0.01 * band.rate)
@@ -107,11 +114,13 @@ def recover_clocks(spectrum: np.ndarray, band: Band) -> list[Clock]:
 
     short = n * band.rate < _SHORT_SYMBOLS
     cells = _cells(min(max(rate / 4, 2 * _FEWEST_SYMBOLS), rate), min(1.9 * rate, 1.2 * n, m - 1))
+    one_axis = square_strength > CERTAIN / 2 and between.strength > min(above.strength, below.strength)
+    support = (square.strengths(middle + cells) + square.strengths(middle - cells)) / 2 if one_axis else 0
     clocks = []
-    for cell, odds in islice(envelope.peaks(cells, rate, rate_spread), 1 + _RUNNERS_UP * short):
+    for cell, odds in islice(envelope.peaks(cells, rate, rate_spread, support), 1 + _RUNNERS_UP * short):
         line, strength = envelope.measure(cell)
         clocks.append(clock(line, None, odds, strength))
-    if square_strength < CERTAIN / 2 or between.strength < min(above.strength, below.strength):
+    if not one_axis:
         carrier = Line(
             cut.tuned_to + (above.frequency + below.frequency) / (4 * cut.step),
             (above.drift + below.drift) / (4 * cut.step),

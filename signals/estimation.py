@@ -1,7 +1,7 @@
 """Blind estimation: all that a receiver needs to know of a linear modulation, from the samples alone.
 
 The steps are those of a receiver: take out a carrier tone, fit the band, recover the clock, filter and
-sample, lock the carrier.
+sample, equalise, lock the carrier.
 """
 
 from dataclasses import dataclass
@@ -12,6 +12,7 @@ import scipy.fft
 
 from signals.band import Band, fit_band, refit_band
 from signals.clock import Clock, recover_clocks
+from signals.equaliser import equalise
 from signals.errors import require
 from signals.lines import CERTAIN, Line, measure_line, power, wrap
 from signals.matched_filter import matched_filter
@@ -67,7 +68,7 @@ class Estimate:
 
 @dataclass(frozen=True)
 class Reception:
-    """An `Estimate`, the symbols that it recovers (complex64, unit power), and the FFT of the scaled record."""
+    """An `Estimate`, the recovered symbols (complex64, unit power), and the FFT of the scaled record."""
 
     estimate: Estimate
     symbols: np.ndarray
@@ -94,9 +95,10 @@ def receive(x: np.ndarray) -> Reception:
     periodogram = power(rest) / n
     band = fit_band(periodogram)
     trials = [
-        _try_clock(x, spectrum, refit_band(periodogram, band, c.rate), c) for c in recover_clocks(rest, band)
+        _try_clock(x, spectrum, refit_band(periodogram, band, c.rate), c, tone_strength >= CERTAIN)
+        for c in recover_clocks(rest, band)
     ]
-    clock, fitted, lock, symbol_noise, noise_gain, middle = max(trials, key=lambda t: t.odds(n * band.rate))
+    clock, fitted, lock, symbol_noise, snr_db, middle = max(trials, key=lambda t: t.odds(n * band.rate))
     tuned = clock.carrier or Line(fitted.centre, 0, 0, 0)
     drift = lock.line.drift * clock.rate**2 * n / len(lock.symbols)
     offset = tuned.frequency + lock.line.frequency * clock.rate + drift * (0.5 - middle / n)
@@ -110,7 +112,7 @@ def receive(x: np.ndarray) -> Reception:
         staggered=clock.carrier is not None,
         bandwidth=fitted.width,
         noise_power=fitted.noise_density * unit**2,
-        snr_db=float(10 * np.log10(noise_gain * (1 - symbol_noise) / max(symbol_noise, 1e-9))),
+        snr_db=snr_db,
         symbol_noise=symbol_noise,
         band_strength=band.strength,
         band_misfit=fitted.misfit,
@@ -126,13 +128,13 @@ def receive(x: np.ndarray) -> Reception:
 
 
 class _Trial(NamedTuple):
-    """The symbols that one clock gives, locked. `noise_gain` and `middle` are as from `matched_filter`."""
+    """The symbols that one clock gives, locked. `middle` is the time of the middle one."""
 
     clock: Clock
     band: Band
     lock: Lock
     symbol_noise: float
-    noise_gain: float
+    snr_db: float
     middle: float
 
     def odds(self, symbols: float) -> float:
@@ -140,15 +142,19 @@ class _Trial(NamedTuple):
         return self.clock.odds + symbols * self.lock.line.strength / len(self.lock.symbols)
 
 
-def _try_clock(x: np.ndarray, spectrum: np.ndarray, band: Band, clock: Clock) -> _Trial:
+def _try_clock(x: np.ndarray, spectrum: np.ndarray, band: Band, clock: Clock, has_tone: bool) -> _Trial:
     symbols, noise_gain, middle = matched_filter(x, spectrum, band, clock)
     symbol_power = float(power(symbols).mean()) + 1e-30
     symbols = (symbols / np.sqrt(symbol_power)).astype(np.complex64)
-    symbol_noise = min(band.noise_density * noise_gain / symbol_power, 0.999)
+    # The equaliser would take a tone for an echo, and notch it out.
+    symbols, equaliser_gain = (symbols, 1.0) if has_tone else equalise(symbols)
+    noise = min(band.noise_density * noise_gain / symbol_power, 0.999)
+    snr_db = float(10 * np.log10(noise_gain * (1 - noise) / max(noise, 1e-9)))
+    symbol_noise = min(noise * equaliser_gain, 0.999)
     spread = max(band.centre_spread / clock.rate, 0.003)
     zero = 0 if clock.carrier else -band.centre / clock.rate
     return _Trial(
-        clock, band, lock_carrier(symbols, symbol_noise, spread, zero), symbol_noise, noise_gain, middle
+        clock, band, lock_carrier(symbols, symbol_noise, spread, zero), symbol_noise, snr_db, middle
     )
 
 
@@ -170,7 +176,7 @@ def _normalise(x: np.ndarray) -> tuple[np.ndarray, float]:
 
 
 def _without_tone(x: np.ndarray, spectrum: np.ndarray) -> tuple[np.ndarray, float]:
-    """The spectrum less its strongest line, if that is certain, and the line's strength over its neighbours."""
+    """The spectrum less its strongest line, if certain, and that line's strength over its neighbours."""
     n = len(x)
     periodogram = power(spectrum)
     peak = int(periodogram.argmax())

@@ -21,7 +21,7 @@ class Modulation:
     keyed: bool = False
 
     def points(self, depth: float = 1.0) -> np.ndarray:
-        """The constellation at unit mean power. A keyed one has its lowest level at `1 - depth` of its highest."""
+        """The constellation at unit mean power. If keyed, the lowest level is `1 - depth` of the highest."""
         points = self.shape.astype(complex)
         if self.keyed:
             points = 1 - depth * (1 - points / np.abs(points).max())

@@ -28,7 +28,7 @@ class SignalSettings:
         phase_noise_deg: The standard deviation of the carrier's random walk over one symbol.
         iq_gain_db: The largest gain imbalance between I and Q, either way.
         iq_phase_deg: The largest error of the right angle between I and Q, either way.
-        multipath: The largest amplitude of each of two echoes, up to two symbols late, over the direct path's.
+        multipath: The largest relative amplitude of each of two echoes, up to two symbols late.
     """
 
     classes: tuple[str, ...] = tuple(MODULATIONS)

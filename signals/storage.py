@@ -47,7 +47,7 @@ def write_json(path: str | Path, content: object) -> None:
 def save_arrays(
     path: str | Path, kind: str, version: int, arrays: Mapping[str, np.ndarray], info: Mapping[str, Any]
 ) -> None:
-    """Store named arrays and a JSON-able `info` as a safetensors file with a kind, a version and a checksum."""
+    """Store named arrays and a JSON-able `info` as safetensors, with a kind, a version and a checksum."""
     plain = {name: np.asarray(array, order="C") for name, array in arrays.items()}
     header = {"kind": kind, "version": version, "info": info, "sha256": _checksum(plain, info)}
     write_bytes(path, safetensors.numpy.save(plain, metadata={"cyclopath": json.dumps(header)}))
@@ -67,7 +67,7 @@ def load_arrays(path: str | Path, kind: str, version: int) -> tuple[dict[str, np
     require(found_kind == kind, f"{path} holds a {found_kind}; give a {kind}")
     require(
         found_version <= version,
-        f"{path} has format version {found_version}, and this release reads up to {version}; upgrade cyclopath",
+        f"{path} has format version {found_version}, newer than {version}; upgrade cyclopath",
     )
     require(checksum == _checksum(arrays, info), f"{path} is damaged (its checksum is wrong); save it again")
     return arrays, info

@@ -22,7 +22,7 @@ _LEAST_NOISE = 0.02
 _MOST_SEARCH_COST = 15.0
 _DRIFT_PENALTY = 2.5
 OFFSET_PENALTY = 3.0
-"""Nats by which a drift, or an offset from exactly zero, is held less likely, beyond the cost of searching."""
+"""Nats by which a drift, or any offset from zero, is held less likely, beyond the cost of searching."""
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ environments: 64            # flights stepped at once
 random_starts: 0.5          # share of training flights that start anywhere in the airspace
 epsilon: [0.3, 0.02]        # probability of a random action, first and last
 discount: 1                 # per step
+failure_margin: 10          # reward; in an update no failure counts for less than the start's value less this; null is off
 reward_clip: null           # largest size of a reward in training; null leaves rewards as they are
 keep_best: true             # keep the policy that flew the validation layouts best, not the last one
 fine_tune: false            # with policy=FILE, go on training from it, and do not just fly it

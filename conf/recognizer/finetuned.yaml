@@ -2,5 +2,5 @@
 defaults: [paper, _self_]
 name: finetuned
 views: [side_by_side]
-stages: [1, 4]
-finetune_steps: 400
+stages: [1, 2]
+finetune_steps: 1200

@@ -1,8 +1,12 @@
 """An edit recomputes what depends on it, and nothing else."""
 
+from pathlib import Path
+
 import pytest
 
 from pipelines import code_graph, plan, recognize
+from pipelines.context import Context
+from pipelines.settings import Settings
 from pipelines.fingerprint import fingerprint
 from pipelines.generate import _entry
 from pipelines.models import model_file
@@ -21,8 +25,14 @@ def forget():
         function.cache_clear()
 
 
-def keys(ctx):
+def keys():
+    ctx = Context(Settings(), Path())
     return {"dataset": _entry(ctx).code, **{name: fingerprint(code) for name, code in MADE_BY.items()}}
+
+
+@pytest.fixture(scope="module")
+def before():
+    return keys()
 
 
 @pytest.mark.parametrize(
@@ -39,13 +49,12 @@ def keys(ctx):
         ("pipelines.plan", "def run(ctx): pass", set()),
     ],
 )
-def test_an_edit_recomputes_only_what_it_touches(ctx, monkeypatch, request, module, addition, recomputed):
+def test_an_edit_recomputes_only_what_it_touches(before, monkeypatch, request, module, addition, recomputed):
     request.addfinalizer(forget)
-    before = keys(ctx)
     forget()
     source = code_graph._SOURCES_AT_START[module] + addition.encode()
     monkeypatch.setitem(code_graph._SOURCES_AT_START, module, source)
-    assert {name for name, key in keys(ctx).items() if key != before[name]} == recomputed
+    assert {name for name, key in keys().items() if key != before[name]} == recomputed
 
 
 def test_a_lazy_export_leads_to_its_module():
