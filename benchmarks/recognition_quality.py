@@ -47,9 +47,8 @@ def refusals(model: recognition.Recognizer, frames: int, rng: np.random.Generato
         inputs = (signals.generate_frame(name, snr_db, rng, signals.VARIED).samples for name in names)
         answers = np.array([recognition.classify(x, model).modulation for x in inputs])
         refused = np.isin(answers, ("noise", "unknown")).mean()
-        print(
-            f"in-set at {snr_db} dB: {refused:.2%} refused, {np.mean(answers == names):.2%} right of {len(names)}"
-        )
+        right = np.mean(answers == names)
+        print(f"in-set at {snr_db} dB: {refused:.2%} refused, {right:.2%} right, of {len(names)}")
 
 
 def main() -> None:

@@ -108,13 +108,17 @@ def save_value(path: Path, value: Any) -> None:
     """Store JSON-like data that holds arrays and bytes, without pickle."""
     arrays: dict[str, np.ndarray] = {}
 
+    def keep(content: bytes) -> str:
+        name = str(len(arrays))
+        arrays[name] = np.frombuffer(content, np.uint8)
+        return name
+
     def pack(item: Any) -> Any:
-        if isinstance(item, np.ndarray | bytes):
-            name = str(len(arrays))
-            is_array = isinstance(item, np.ndarray)
-            assert not (is_array and item.dtype.hasobject), "an array of objects cannot be stored"
-            arrays[name] = np.frombuffer(item.tobytes() if is_array else item, np.uint8)
-            return {"@array": [name, item.dtype.str, item.shape]} if is_array else {"@bytes": name}
+        if isinstance(item, np.ndarray):
+            assert not item.dtype.hasobject, "an array of objects cannot be stored"
+            return {"@array": [keep(item.tobytes()), item.dtype.str, item.shape]}
+        if isinstance(item, bytes):
+            return {"@bytes": keep(item)}
         if isinstance(item, Mapping):
             return {str(key): pack(inner) for key, inner in item.items()}
         if isinstance(item, list | tuple):

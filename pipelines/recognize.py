@@ -134,6 +134,6 @@ def _table(result: Mapping[str, Any]) -> Table:
         columns["ceiling"] = [f"{100 * result['ceiling_by_snr'][key]:.1f}" for key in result["eta_by_snr"]]
     caption = (
         f"η in per cent, with 95% intervals. Calibration error {result['calibration_error']:.3f}; "
-        f"Brier score {result['brier']:.3f}, against {result['brier_constant']:.3f} for a constant confidence."
+        f"Brier score {result['brier']:.3f}, against {result['brier_constant']:.3f} for a constant."
     )
     return Table(caption, list(columns), list(zip(*columns.values(), strict=True)))

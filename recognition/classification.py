@@ -81,9 +81,9 @@ def classify(
     recording = open_recording(source, sample_rate_hz=sample_rate_hz)
     scan = find_segments(recording)
     frames = [observe(segment.samples) for segment in scan.segments]
-    rows = model.probabilities(frames) if frames else np.empty(0)
+    rows = model.probabilities(frames).tolist() if frames else []
     segments = tuple(
-        _judge(segment, frame, dict(zip(model.classes, map(float, row), strict=True)))
+        _judge(segment, frame, dict(zip(model.classes, row, strict=True)))
         for segment, frame, row in zip(scan.segments, frames, rows, strict=True)
     )
     notes = (*recording.notes, *scan.notes)

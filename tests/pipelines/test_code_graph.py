@@ -6,11 +6,11 @@ import pytest
 
 from pipelines import code_graph, plan, recognize
 from pipelines.context import Context
-from pipelines.settings import Settings
 from pipelines.fingerprint import fingerprint
 from pipelines.generate import _entry
 from pipelines.models import model_file
 from pipelines.recognition_figures import eta_figure
+from pipelines.settings import Settings
 
 MADE_BY = {
     "model": model_file,
