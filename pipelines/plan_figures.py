@@ -12,7 +12,7 @@ from pipelines.results import Figure
 from planning.settings import MAX_KM, ScenarioSettings
 
 Example = dict[str, Any]
-"""`layout` (its number), `radars_km`, `planners` (names), `paths` (name: rows of x, y, z, Pd) and `failed`."""
+"""`layout` (a number), `radars_km`, `planners` (names), `paths` (name: rows of x, y, z, Pd), `failed`."""
 _COLORS = (style.BLUE, style.BLACK, style.ORANGE, style.PURPLE, style.SKY)
 _DASHES = ("-", "--", ":", "-.", (0, (5, 1, 1, 1, 1, 1)))
 _MOST_DOMES = 30
@@ -95,8 +95,8 @@ def paths_3d(
     picture.legend(loc="outside right center", frameon=False)
     turnable.update_layout(scene=scene | {"camera": {"eye": {"x": 0.6, "y": -1.7, "z": 1.0}}})
     caption = (
-        f"{source}Layout {example['layout']} in 3D, with the height stretched. Outside the red domes Pd is under "
-        f"{scenario.pd_limit:g}; the green dome is the target."
+        f"{source}Layout {example['layout']} in 3D, with the height stretched. "
+        f"Outside the red domes Pd is under {scenario.pd_limit:g}; the green dome is the target."
     )
     return Figure(name, caption, picture, _path_columns([example]), turnable)
 
@@ -137,8 +137,9 @@ def pd_map(
     if pd.min() < scenario.pd_limit < pd.max():
         axes.contour(x_km, y_km, pd, [scenario.pd_limit], colors=style.BLACK, linewidths=0.8)
     draw_map(axes, scenario, radars_km, style.SKY)
+    height = f", {z_km:g} km up" * (scenario.dimensions == 3)
     caption = (
-        f"{source}Pd on a heading of {heading_deg:g}° from north{f', {z_km:g} km up' * (scenario.dimensions == 3)}. "
+        f"{source}Pd on a heading of {heading_deg:g}° from north{height}. "
         f"The line is the limit, {scenario.pd_limit:g}."
     )
     return Figure(

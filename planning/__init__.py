@@ -1,4 +1,4 @@
-"""Radar scenarios, the DQN planner and the searches that it is measured against. Modules load on first use."""
+"""Radar scenarios, the DQN planner and the searches it is measured against. Modules load on first use."""
 
 import lazy_loader
 

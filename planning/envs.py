@@ -29,7 +29,7 @@ _STOCK = 1024  # flights drawn at once
 class FlightVectorEnv(VectorEnv):
     """Many flights, stepped in one call. A flight that ends is reset by the next step.
 
-    Action space: `Discrete(26)` lattice directions in 3D; `Discrete(5)` turns of 0, 45, 90, -45 and -90° in 2D.
+    Action space: `Discrete(26)` directions in 3D; `Discrete(5)` turns of 0, 45, 90, -45 and -90° in 2D.
 
     Observation space: the float32 features of `planning.observations`, and with `look_ahead` each next leg's
     danger: its SNR over that of the Pd limit, or 2 if the leg is detected or leaves the airspace.

@@ -31,7 +31,7 @@ Settings = TypeVar("Settings", ScenarioSettings, PlannerSettings)
 
 
 def load_scenario(path: str | Path) -> ScenarioSettings:
-    """Read a scenario. Keys that it leaves out come from `base`, or else from `ucav3d` or, in 2D, `stealth2d`.
+    """Read a scenario. Keys left out come from `base`, or else from `ucav3d` or, in 2D, `stealth2d`.
 
     `rcs_dbsm` may be a number, rows of [angle, dBsm], a mapping of angles, or a CSV file beside the scenario.
     """
@@ -86,7 +86,7 @@ def load_rcs(path: str | Path) -> Rows:
         elif cells:
             require(
                 not rows and numbers[0] is None,
-                f"{path} has the line {line[:60]!r}; give two numbers a line, the angle in degrees and the dBsm",
+                f"{path} has the line {line[:60]!r}; give two numbers a line: degrees and dBsm",
             )
             order = (
                 -1 if len(cells) == 2 and re.match(r"(?!.*(angle|deg)).*(rcs|dbsm)", cells[0], re.I) else 1

@@ -20,7 +20,7 @@ def fixed_layout(scenario: Scenario) -> np.ndarray:
 
 
 def draw_layouts(scenario: Scenario, count: int, rng: np.random.Generator) -> np.ndarray:
-    """`count` layouts (count, radars, 2): the fixed map, or random ones in which straight flight is detected."""
+    """`count` layouts (count, radars, 2): the fixed map, or random ones that block the straight line."""
     settings = scenario.settings
     if settings.radars_km is not None:
         return fixed_layout(scenario).repeat(count, axis=0)
@@ -31,8 +31,9 @@ def draw_layouts(scenario: Scenario, count: int, rng: np.random.Generator) -> np
     while (found := sum(map(len, kept))) < count:
         require(
             len(kept) < 20 or found >= 4 * len(kept),
-            f"hardly any random layout of {settings.radar_count} radars fits this airspace and blocks the straight "
-            "line; lower scenario.radar_count, radar_spacing or radar_clearance_km, or give scenario.radars_km",
+            f"hardly any random layout of {settings.radar_count} radars fits this airspace and blocks "
+            "the straight line; lower scenario.radar_count, radar_spacing or radar_clearance_km, "
+            "or give scenario.radars_km",
         )
         radars_km = rng.uniform(0, settings.airspace_km[:2], (_DRAWS * settings.radar_count, 2))
         clear = np.linalg.norm(radars_km[:, None] - ends_km, axis=2).min(axis=1) > settings.radar_clearance_km

@@ -86,7 +86,11 @@ class DeepQ:
     def state(self) -> dict[str, Any]:
         """All that changes, but for the online network."""
         counts = {"seen": self.seen, "updates": self.updates, "floor": np.array(self.floor)}
-        return counts | {"target": self.target.weights, "optimizer": self.optimizer.arrays, "replay": self.replay}
+        return counts | {
+            "target": self.target.weights,
+            "optimizer": self.optimizer.arrays,
+            "replay": self.replay,
+        }
 
     def restore(self, state: dict[str, Any]) -> None:
         """Take up a `state`."""

@@ -78,7 +78,7 @@ def least_km(rules: Rules, x: float, y: float, z: float) -> float:
 
 @compiled
 def to_go_km(rules: Rules, x: float, y: float, z: float) -> float:
-    """The distance likely still to fly in empty airspace: the last step is whole, and half of it is wasted."""
+    """The distance likely still to fly in empty airspace: half of the last step is wasted."""
     km, step_km = least_km(rules, x, y, z), rules.step_km
     return max(km + step_km / 2, step_km) if km > ROUNDING_KM else 0.0
 
@@ -138,7 +138,7 @@ def fly_leg(
 def fly_legs(
     rules: Rules, states: np.ndarray, radars_km: np.ndarray, actions: np.ndarray, after: np.ndarray
 ) -> bool:
-    """`fly_leg` for states (n, STATE_SIZE), radars (n, radars, 2) and actions (n, k), into (n, k, STATE_SIZE).
+    """`fly_leg` for states (n, STATE_SIZE), radars (n, radars, 2) and actions (n, k), to (n, k, STATE_SIZE).
 
     Returns whether every action exists.
     """
@@ -184,7 +184,11 @@ def preview_legs(
             x, y, z, outside = leg_end(rules, state, move)
             offsets[i, action] = per_km * (state[TO_GO_KM] - move[3] - to_go_km(rules, x, y, z))
             if len(danger):
-                share = UNSAFE if outside else leg_snr(rules, state, move, move[3], radars_km[i])[0] / rules.safe_snr
+                share = (
+                    UNSAFE
+                    if outside
+                    else leg_snr(rules, state, move, move[3], radars_km[i])[0] / rules.safe_snr
+                )
                 danger[i, action], any_safe = share if share < 1 else UNSAFE, any_safe or share < 1
         for action in range(offsets.shape[1] * any_safe):
             if danger[i, action] == UNSAFE:

@@ -31,9 +31,11 @@ class Network:
         self._inputs: list[np.ndarray] = []
 
     def layers(self, flat: np.ndarray) -> list[np.ndarray]:
-        """Views of `flat`, shaped like `weights`, as one (inputs + 1, outputs) a layer. The last row is the bias."""
+        """Views of an array like `weights`: (inputs + 1, outputs) a layer, the last row being the bias."""
         ends = np.cumsum([(inputs + 1) * outputs for inputs, outputs in self._shapes])
-        return [part.reshape(-1, n) for part, (_, n) in zip(np.split(flat, ends[:-1]), self._shapes, strict=True)]
+        return [
+            part.reshape(-1, n) for part, (_, n) in zip(np.split(flat, ends[:-1]), self._shapes, strict=True)
+        ]
 
     def randomize(self, rng: np.random.Generator) -> None:
         """Draw each weight uniformly within 1 / sqrt(inputs) of zero."""

@@ -48,8 +48,10 @@ class Optimizer:
                 layer += left.dot(change).dot(right.T)
 
     def _follow(self, renew: bool) -> None:
-        """Track the covariances, and if asked move the bases, and Adam's mean with them, to their eigenvectors."""
-        for (_, slope, _, _, mean), bases, sums in zip(self._layers, self._bases, self._covariances, strict=True):
+        """Track the covariances. `renew` turns the bases, and Adam's mean, to their eigenvectors."""
+        for (_, slope, _, _, mean), bases, sums in zip(
+            self._layers, self._bases, self._covariances, strict=True
+        ):
             for covariance, side in zip(sums, (slope, slope.T), strict=True):
                 covariance += 0.02 * (side.dot(side.T) - covariance)
             if renew and np.isfinite(slope).all():
@@ -61,7 +63,7 @@ class Optimizer:
 
 @compiled
 def adam(weights: np.ndarray, gradient: np.ndarray, moments: np.ndarray, rate: float, count: int) -> None:
-    """Update number `count`, from 1, of Kingma and Ba's Adam. `moments` is (2, weights), and starts at zero."""
+    """Update number `count`, from 1, of Kingma and Ba's Adam. `moments` (2, weights) starts at zero."""
     step, unbias = np.float32(rate / (1 - 0.9**count)), np.float32(1 / (1 - 0.999**count))
     means, squares = moments[0], moments[1]
     for i in range(len(weights)):

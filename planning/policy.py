@@ -55,7 +55,11 @@ class Policy:
             self.values = Table(math.prod(self.shape[:-1]), scenario.actions)
         else:
             sees_danger = settings.look_ahead and scenario.settings.dimensions == 2
-            self.shape = (scenario.view.size + sees_danger * scenario.actions, *settings.hidden, scenario.actions)
+            self.shape = (
+                scenario.view.size + sees_danger * scenario.actions,
+                *settings.hidden,
+                scenario.actions,
+            )
             self.values = Network(self.shape, settings.dueling)
 
     def sense(self, states: np.ndarray, layouts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -66,7 +66,7 @@ class Scenario:
         self.least_cost_per_km = float(1 - settings.listening_weight * best_eta) / settings.step_km
 
     def start(self, layouts: np.ndarray, positions_km: Any = None, headings: Any = None) -> np.ndarray:
-        """States at the scenario's start, or at `positions_km` (n, dimensions) with `headings` (n,), in 45°."""
+        """States at the start, or at `positions_km` (n, dimensions) with `headings` (n,), in 45°."""
         states = np.zeros((len(layouts), STATE_SIZE))
         states[:, : self.settings.dimensions] = (
             self.settings.start_km if positions_km is None else positions_km
@@ -103,7 +103,9 @@ class Scenario:
         offsets, danger = np.zeros((2, len(states), self.actions), np.float32)
         if prior or look_ahead:
             per_km = prior * self.least_cost_per_km
-            motion.preview_legs(self.rules, states, layouts, per_km, offsets, danger if look_ahead else danger[:0])
+            motion.preview_legs(
+                self.rules, states, layouts, per_km, offsets, danger if look_ahead else danger[:0]
+            )
         return offsets, danger
 
     def is_safe(self, after: np.ndarray) -> np.ndarray:

@@ -40,8 +40,8 @@ def cell_shape(scenario: Scenario, cell_km: float, key: str) -> tuple[int, ...]:
     )
     require(
         math.prod(shape) <= MAX_CELLS,
-        f"cells of {cell_km:g} km divide this airspace into {math.prod(shape):,}, and the limit is {MAX_CELLS:,}; "
-        f"raise {key if scenario.settings.dimensions == 3 else 'scenario.step_km'}",
+        f"cells of {cell_km:g} km divide this airspace into {math.prod(shape):,}, and the limit is "
+        f"{MAX_CELLS:,}; raise {key if scenario.settings.dimensions == 3 else 'scenario.step_km'}",
     )
     return shape
 
@@ -52,7 +52,8 @@ def search_cells(scenario: Scenario, cell_km: float | None) -> tuple[float, tupl
     cell_km = step_km if scenario.settings.dimensions == 2 else cell_km or step_km / 2
     require(
         cell_km <= step_km / 2 or scenario.settings.dimensions == 2,
-        f"planner.search_cell_km is {cell_km:g}, so a step may not leave its cell; give {step_km / 2:g} or less",
+        f"planner.search_cell_km is {cell_km:g}, so a step may not leave its cell; "
+        f"give {step_km / 2:g} or less",
     )
     return cell_km, cell_shape(scenario, cell_km, "planner.search_cell_km")
 

@@ -84,7 +84,8 @@ class ScenarioSettings:
             require_range("scenario.penalties", penalty, 0, 1e6)
         require(
             len(self.penalties) == len(PENALTY_TIERS_PD) and list(self.penalties) == sorted(self.penalties),
-            f"scenario.penalties is {list(self.penalties)}; give six rising values, for Pd from {PENALTY_TIERS_PD}",
+            f"scenario.penalties is {list(self.penalties)}; "
+            f"give six rising values, for Pd from {PENALTY_TIERS_PD}",
         )
 
     @property
@@ -110,7 +111,8 @@ class ScenarioSettings:
             require(
                 len(point) == self.dimensions
                 and all(0 <= km <= size for km, size in zip(point, self.airspace_km, strict=True)),
-                f"scenario.{key} is {list(point)}; give a point in the airspace, from 0 to {list(self.airspace_km)}",
+                f"scenario.{key} is {list(point)}; "
+                f"give a point in the airspace, from 0 to {list(self.airspace_km)}",
             )
         least_radius_km = self.step_km / 2 if self.dimensions == 3 else 0
         require_range("scenario.target_radius_km", self.target_radius_km, least_radius_km, MAX_KM)
@@ -132,8 +134,8 @@ class ScenarioSettings:
             ]
             require(
                 math.hypot(*offsets) <= self.target_radius_km + 1e-9,
-                f"scenario.target_km is off the {self.step_km:g} km grid through the start; move it onto the grid, "
-                f"or set scenario.target_radius_km to {math.hypot(*offsets) + 0.005:.2f} or more",
+                f"scenario.target_km is off the {self.step_km:g} km grid through the start; move it onto "
+                f"the grid, or set scenario.target_radius_km to {math.hypot(*offsets) + 0.005:.2f} or more",
             )
 
     def _check_radars(self) -> None:
@@ -311,6 +313,11 @@ class StudySettings:
     layouts: int = 200
 
     def __post_init__(self) -> None:
-        for key, most in (("seeds", 100), ("paper_seeds", 100), ("episodes", 10**6), ("layouts", MAX_LAYOUTS)):
+        for key, most in (
+            ("seeds", 100),
+            ("paper_seeds", 100),
+            ("episodes", 10**6),
+            ("layouts", MAX_LAYOUTS),
+        ):
             if getattr(self, key) is not None:
                 require_range(f"study.{key}", getattr(self, key), 1, most)
