@@ -22,7 +22,8 @@ class Answer:
 
     Attributes:
         modulation: One of the model's classes, `noise` or `unknown`.
-        confidence: For a class, its calibrated probability. For the other two, the share of segments.
+        confidence: For a class, its calibrated probability. For the other two, the share of the segments,
+            lowered for short bursts.
         symbol_rate: Symbols a sample; None for `noise` and `unknown`.
         carrier_offset: Cycles a sample; None for `noise`, as is `snr_db`.
         snr_db: Over the recording's whole band.
@@ -96,18 +97,18 @@ def _judge(segment: Segment, frame: Observation, probabilities: dict[str, float]
     """Screen the segment. A model with classes of its own may know any signal, so only noise is refused."""
     if set(probabilities) <= set(MODULATIONS):
         keyed = segment.keyed_rate and MODULATIONS[max(probabilities, key=probabilities.__getitem__)].keyed
-        refusal = None if keyed else screen(segment.samples, frame)
+        refusal = {} if keyed else screen(segment, frame)
     else:
-        refusal = None if segment.detected else NOISE
-    if refusal:
-        probabilities = {refusal: 1.0}
+        refusal = {} if segment.detected else {NOISE: 1.0}
+    rest = 1 - sum(refusal.values())
+    probabilities = refusal | {name: rest * p for name, p in probabilities.items()}
     name = max(probabilities, key=probabilities.__getitem__)
     rate, offset, snr_db = segment.in_recording(
         frame["symbol_rate"], frame["carrier_offset"], frame["snr_db"]
     )
     answer = Answer(name, probabilities[name], None if refusal else rate, offset, snr_db)
     return SegmentResult(
-        **vars(_SILENCE if refusal == NOISE else answer),
+        **vars(_SILENCE if name == NOISE else answer),
         start=segment.start,
         stop=segment.stop,
         probabilities=probabilities,

@@ -8,6 +8,9 @@ import numpy as np
 import scipy.fft
 
 from recognition.evidence import weigh
+from signals.bursts import Segment
+from signals.bursts.gating import power_moves
+from signals.bursts.slots import Slot
 from signals.lines import CERTAIN, power
 from signals.modulations import MODULATIONS
 from signals.observation import Observation
@@ -17,10 +20,15 @@ from signals.tuning import excerpt
 NOISE = "noise"
 UNKNOWN = "unknown"
 
+_TELLING_SYMBOLS = 100
 
-def screen(samples: np.ndarray, frame: Observation) -> str | None:
-    """`NOISE`, `UNKNOWN`, or None for a linear modulation. `frame` is the observation of `samples`."""
-    symbols = len(frame.symbols)
+
+def screen(segment: Segment, frame: Observation) -> dict[str, float]:
+    """`NOISE` or `UNKNOWN` with its probability, or nothing for a linear modulation.
+
+    `frame` is the observation of the segment.
+    """
+    samples, symbols = segment.samples, len(frame.symbols)
     evidence = weigh([frame], tuple(MODULATIONS))
     best = evidence.nats[0].argmax()
     nats, fitted, floor = evidence.nats[0, best], evidence.noise_share[0, best], frame["symbol_noise"]
@@ -36,12 +44,17 @@ def screen(samples: np.ndarray, frame: Observation) -> str | None:
     # Pulses make the envelope dip between symbols. Frequency modulation of any kind never does.
     dips = 1.04 + kurtosis_error * (-2 if textbook else 2) < kurtosis < 3 + 2 * kurtosis_error
     linear = (has_clock or has_constellation) if textbook else (has_constellation and has_carrier)
-    if has_band and dips and linear:
-        return None
-    structured = (
-        nats > 8 or frame["tone_strength"] > CERTAIN or has_clock or _repeats(samples, frame["symbol_rate"])
-    )
-    return UNKNOWN if structured or (has_band and kurtosis + 4 * kurtosis_error < 1.5) else NOISE
+    # A carrier gives any signal a constellation of sorts. Keying also has levels, which AM and a tone lack.
+    analogue = tuple(MODULATIONS.values())[best].keyed and not (has_clock or _has_levels(frame.symbols))
+    if has_band and dips and linear and not analogue:
+        return {UNKNOWN: 1.0} if _hops(samples, frame) else {}
+    brief = segment.gated and symbols < 5 * _TELLING_SYMBOLS
+    if brief and has_band and dips:  # a short burst of a linear modulation may fail the other tests
+        return {UNKNOWN: 1 - 0.5 * float(np.exp(-symbols / _TELLING_SYMBOLS))}
+    steady = (has_band and kurtosis + 4 * kurtosis_error < 1.5) or _is_level(samples)
+    structured = nats > 8 or frame["tone_strength"] > 2 * CERTAIN or has_clock
+    is_signal = brief or steady or structured or _repeats(samples, frame["symbol_rate"])
+    return {UNKNOWN if is_signal else NOISE: 1.0}
 
 
 def envelope_kurtosis(samples: np.ndarray, frame: Observation) -> tuple[float, float]:
@@ -60,7 +73,31 @@ def envelope_kurtosis(samples: np.ndarray, frame: Observation) -> tuple[float, f
     return float(kurtosis), float(4 * ratio * (1 + ratio) / np.sqrt(passed.sum() + 1))
 
 
+def _has_levels(symbols: np.ndarray) -> bool:
+    """Whether the symbols' sizes along the carrier fall into two groups.
+
+    Kurtosis less skewness squared is 1 for two levels, however often each is sent, and 3 for a Gaussian.
+    """
+    along = (symbols * symbols.mean().conj()).real.astype(float)
+    along = (along - along.mean()) / (along.std() + 1e-30)
+    return bool(np.mean(along**4) - np.mean(along**3) ** 2 < max(3 - 3 * np.sqrt(24 / len(along)), 1.7))
+
+
+def _is_level(samples: np.ndarray) -> bool:
+    """Whether the whole envelope is steadier than any Gaussian noise's, whose kurtosis is 2."""
+    size = power(samples - samples.mean()).astype(float)
+    return bool(np.mean(size**2) < min(1.7, 2 - 20 / np.sqrt(len(size))) * size.mean() ** 2)
+
+
+def _hops(samples: np.ndarray, frame: Observation) -> bool:
+    """Whether the band is one tone of FSK, which alone looks just like on-off keying."""
+    band = Slot(frame["carrier_offset"], frame["symbol_rate"])
+    return power_moves(samples, scipy.fft.fft(samples), band, range(len(samples)))
+
+
 def _repeats(samples: np.ndarray, width: float) -> bool:
     """Whether a band of this width correlates with itself at some long lag, as OFDM's prefix makes it."""
-    lags = power(scipy.fft.ifft(power(scipy.fft.fft(samples))))[int(10 / width) : len(samples) // 2]
-    return bool(len(lags) and lags.max() > 15 * np.median(lags) / np.log(2))
+    correlation = np.abs(scipy.fft.ifft(power(scipy.fft.fft(samples))))
+    lags = np.arange(int(10 / width), len(samples) // 2)
+    ringing = correlation[0] / (np.pi * width * lags)  # of noise in a band with sharp edges
+    return bool(len(lags) and np.max(correlation[lags] - ringing) > 4.7 * np.median(correlation[lags]))

@@ -1,4 +1,4 @@
-"""Signals that are none of the modulations, for teaching and testing the answers `noise` and `unknown`.
+"""Signals that are none of the modulations, for testing the answers `noise` and `unknown`.
 
 Each generator takes `(samples, rng)` and draws its own parameters over a wide range.
 """
@@ -30,8 +30,8 @@ def tone(samples: int, rng: np.random.Generator) -> np.ndarray:
 
 def fsk(samples: int, rng: np.random.Generator) -> np.ndarray:
     """Continuous-phase FSK with 2 or 4 levels, plain or Gaussian-filtered. A fifth of it is MSK or GMSK."""
-    levels, index = (2, 0.5) if rng.random() < 0.2 else (rng.choice([2, 4]), _log_uniform(0.25, 4, rng))
-    samples_per_symbol = _log_uniform(max(3, 1.5 * index * levels), 48, rng)
+    levels, index = (2, 0.5) if rng.random() < 0.2 else (rng.choice([2, 4]), _log_uniform(0.25, 16, rng))
+    samples_per_symbol = _log_uniform(max(3, 1.5 * index * levels), 128, rng)
     t = np.arange(samples) / samples_per_symbol + rng.random()
     level = (rng.integers(levels, size=int(t[-1]) + 1) - (levels - 1) / 2)[t.astype(int)]
     if rng.random() < 0.5:

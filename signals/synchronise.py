@@ -18,7 +18,11 @@ from signals.lines import Line, measure_line, scan_drifts, surprise, wrap
 from signals.modulations import MODULATIONS
 
 _DRIFT_SYMBOL_RATES = 0.0012
+_FAST_DRIFT_SYMBOL_RATES = 0.03
+"""Over a record. `signals.bursts` follows faster drift in short blocks, where a dense QAM shows no line."""
+
 _LEAST_NOISE = 0.02
+_CLEAN_NOISE = 0.03
 _MOST_SEARCH_COST = 15.0
 _DRIFT_PENALTY = 2.5
 OFFSET_PENALTY = 3.0
@@ -52,10 +56,14 @@ def lock_carrier(symbols: np.ndarray, noise_share: float, spread: float, zero: f
     n = len(symbols)
     ring = np.minimum(np.abs(symbols) / RADII[1] + 0.5, len(RADII) - 1).astype(int)
     cycles = np.angle(symbols) / np.float32(2 * np.pi)
+    weights = _weights(round(float(noise_rung(max(noise_share, _LEAST_NOISE)))))
     best = None
-    for order, weight in _weights(round(float(noise_rung(max(noise_share, _LEAST_NOISE))))):
+    for order, weight, fast in [(*pair, fast) for fast in (False, True) for pair in weights]:
+        # Clean symbols must show a strong line. If not, the carrier may drift too fast for the search.
+        if best and fast and (best[0] > 0.04 * n or noise_share > _CLEAN_NOISE or order != 4):
+            continue
         z = weight[ring] * phasor(order * cycles)
-        score, frequency, drift = _search(z, order, spread, zero)
+        score, frequency, drift = _search(z, order, spread, zero, fast)
         if best is None or score > best[0]:
             best = (score, order, z, frequency, drift)
         if score > max(0.3 * n, 20):
@@ -75,11 +83,14 @@ def lock_carrier(symbols: np.ndarray, noise_share: float, spread: float, zero: f
     return Lock(symbols * carrier.wave(n).conj() * phasor(-wander / order), carrier, order, float(cost))
 
 
-def _search(z: np.ndarray, order: int, spread: float, zero: float) -> tuple[float, float | None, float]:
+def _search(
+    z: np.ndarray, order: int, spread: float, zero: float, fast: bool
+) -> tuple[float, float | None, float]:
     """The best line's log posterior odds, frequency and drift. The frequency is None for exactly `zero`."""
     n = len(z)
-    strengths, drifts = scan_drifts(z, order * max(_DRIFT_SYMBOL_RATES * n, 0.5))
-    strengths[drifts != 0] -= _DRIFT_PENALTY
+    reach = _FAST_DRIFT_SYMBOL_RATES if fast else _DRIFT_SYMBOL_RATES
+    strengths, drifts = scan_drifts(z, order * max(reach * n, 0.5))
+    strengths[drifts != 0] -= _DRIFT_PENALTY + fast * np.log(len(drifts))
     frequencies = scipy.fft.fftfreq(strengths.shape[1]).astype(np.float32)
     search_cost = np.log1p(4 * order * spread * n) + OFFSET_PENALTY
     scores = strengths.max(axis=0) - surprise(frequencies, order * spread) - search_cost

@@ -29,6 +29,7 @@ class Segment:
             of `samples`. It holds for any code, where a rate from the spectrum needs random symbols.
         noise_band: The share of the sample rate that the recording's noise fills: 1, or 0.5 if it is real.
         detected: False if no signal stood out, and `samples` is just a stretch of the recording.
+        gated: Whether the signal starts or stops within the recording, as a receiver's noise does not.
     """
 
     start: int
@@ -39,6 +40,7 @@ class Segment:
     keyed_rate: float | None = None
     noise_band: float = 1.0
     detected: bool = True
+    gated: bool = False
 
     def in_recording(
         self, symbol_rate: float, carrier_offset: float, snr_db: float
@@ -88,7 +90,11 @@ class _Window:
         everything = Slot(0.25, 0.25) if self.real else WHOLE_BAND
         cut = cut_out(x, self.signal.slot_in(x) if self.signal else everything)
         return Segment(
-            *place, **vars(cut), noise_band=0.5 if self.real else 1.0, detected=self.signal is not None
+            *place,
+            **vars(cut),
+            noise_band=0.5 if self.real else 1.0,
+            detected=self.signal is not None,
+            gated=self.signal is not None and self.signal.bursts != [range(len(self.x))],
         )
 
 

@@ -78,6 +78,8 @@ def find_signal(x: np.ndarray, within: Slot = WHOLE_BAND) -> Signal | None:
         return search.whole(best)
     if best and (around := slot_around(search.spectrum, best.reach)):
         best = wider if (wider := search.examine(around)).clocked else best
+        if search.spreads(best):
+            return search.whole(best)
     if best and not best.clocked:
         best = search.inside(best)
     flash = brightest_flash(x)

@@ -42,3 +42,38 @@ def test_bursts_in_noise_are_reported_one_by_one_and_in_hertz(varied_model):
 def test_silence_is_noise(varied_model):
     result = classify(np.zeros(5000, complex), varied_model)
     assert (result.modulation, result.symbol_rate) == ("noise", None)
+
+
+@pytest.mark.parametrize("index", [4, 9.5, 16])
+@pytest.mark.parametrize("continuous", [True, False])
+def test_one_tone_of_wide_fsk_is_not_taken_for_ask(varied_model, index, continuous):
+    rng = np.random.default_rng(0)
+    frequency = np.repeat(rng.choice([-0.5, 0.5], 300), 100) * index / 100
+    cycles = np.cumsum(frequency) if continuous else frequency * np.arange(len(frequency))
+    x = np.exp(2j * np.pi * cycles) + white_noise(len(cycles), 0.1, rng)
+    assert classify(x, varied_model).modulation == "unknown"
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_analogue_am_is_not_taken_for_ask(varied_model, seed):
+    rng = np.random.default_rng(seed)
+    message = np.convolve(rng.normal(size=30000), np.hanning(40), "same")
+    x = 1 + 0.3 * message / message.std() + white_noise(len(message), 0.1, rng)
+    assert classify(x * np.exp(0.3j * np.arange(len(x))), varied_model).modulation == "unknown"
+
+
+@pytest.mark.parametrize("name", ["BPSK", "QAM32", "QAM64"])
+def test_a_carrier_may_drift_by_a_fiftieth_of_the_symbol_rate(varied_model, name):
+    x = generate_frame(name, 13, np.random.default_rng(2), PAPER).samples
+    drift = np.exp(1j * np.pi * 0.02 / 16 * np.arange(len(x)) ** 2 / len(x))
+    assert classify(x * drift, varied_model).modulation == name
+
+
+def test_short_bursts_are_never_noise_or_surely_unknown(varied_model):
+    rng, conditions = np.random.default_rng(3), replace(PAPER, frame_samples=16 * 40)
+    names = PAPER.classes * 3
+    bursts = [np.pad(generate_frame(name, 10, rng, conditions).clean, 4000) for name in names]
+    results = [classify(x + white_noise(len(x), 0.1, rng), varied_model) for x in bursts]
+    assert all(result.modulation != "noise" for result in results)
+    assert all(result.confidence < 0.8 for result in results if result.modulation == "unknown")
+    assert [result.modulation for result in results[::9]] == ["BPSK"] * 3
