@@ -1,6 +1,7 @@
 """ResNet18 as a feature extractor: its forward pass, written for speed at inference."""
 
-from itertools import accumulate, pairwise
+from functools import cached_property
+from itertools import accumulate, pairwise, product
 
 import numpy as np
 import torch
@@ -41,23 +42,19 @@ class ResNet:
     def features(self, images: np.ndarray) -> np.ndarray:
         """Each stage's output, averaged: uint8 `(n, 3, height, width)` to float32 `(n, 960)`.
 
-        Fewer stages give fewer columns. Every batch is filled to one size, so the same kernels run and an
-        image's features never depend on which others came with it.
+        Fewer stages give fewer columns.
         """
         require_images("images", images)
         features = np.empty((len(images), sum(WIDTHS[: self.stages])), np.float32)
-        batch = np.zeros((_BATCH, *images.shape[1:]), np.uint8)
         with torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False):
             for start in range(0, len(images), _BATCH):
-                count = min(_BATCH, len(images) - start)
-                batch[:count] = images[start : start + count]
-                pooled = self._forward(standardise(batch, self.device).to(self.dtype))
-                features[start : start + count] = pooled[:count].cpu().numpy()
+                batch = standardise(images[start : start + _BATCH], self.device).to(self.dtype)
+                features[start : start + _BATCH] = self._forward(batch).cpu().numpy()
         return features
 
     def _forward(self, x: torch.Tensor) -> torch.Tensor:
         layers, pooled = self._layers, []
-        x = functional.max_pool2d(layers["conv1"](x), 3, stride=2, padding=1)
+        x = _max_pool(layers["conv1"](x))
         for stage in range(1, self.stages + 1):
             for block in (f"layer{stage}.0", f"layer{stage}.1"):
                 narrow = layers.get(f"{block}.downsample.0")
@@ -86,17 +83,46 @@ class _Convolution:
     def __call__(
         self, x: torch.Tensor, shortcut: torch.Tensor | None = None, relu: bool = True
     ) -> torch.Tensor:
-        if not self.fused:
-            y = functional.conv2d(x, self.weight, self.bias, self.stride, self.padding)
+        onednn, geometry = torch.ops.mkldnn, (self.padding, self.stride, [1, 1], 1)
+        is_tiny = self.fused and x.shape[2:] == (2, 2) and self.stride[0] == 1
+        if is_tiny or not self.fused:
+            if is_tiny:
+                flat = onednn._linear_pointwise(
+                    x.permute(0, 2, 3, 1).flatten(1), *self._dense, "none", [], ""
+                )
+                y = flat.view(len(x), 2, 2, -1).permute(0, 3, 1, 2)
+            else:
+                y = functional.conv2d(x, self.weight, self.bias, self.stride, self.padding)
             y = y if shortcut is None else y.add_(shortcut)
             return y.relu_() if relu else y
-        onednn, geometry = torch.ops.mkldnn, (self.padding, self.stride, [1, 1], 1)
         if x.shape not in self.packed:
             self.packed[x.shape] = onednn._reorder_convolution_weight(self.weight, *geometry, x.shape)
         arguments = (self.packed[x.shape], self.bias, *geometry)
         if shortcut is None:
             return onednn._convolution_pointwise(x, *arguments, "relu" if relu else "none", [], "")
         return onednn._convolution_pointwise_.binary(shortcut, x, *arguments, "add", 1.0, "relu", [], "")
+
+    @cached_property
+    def _dense(self) -> tuple[torch.Tensor, torch.Tensor]:
+        """The convolution of a 2 x 2 map as a matrix and a bias. Five of its nine taps meet only padding."""
+        pixels = list(product(range(2), repeat=2))
+        rows = [torch.cat([self.weight[..., 1 + k - i, 1 + m - j] for k, m in pixels], 1) for i, j in pixels]
+        return torch.ops.mkldnn._reorder_linear_weight(torch.cat(rows), _BATCH), self.bias.repeat(4)
+
+
+def _max_pool(x: torch.Tensor) -> torch.Tensor:
+    """ResNet's 3 x 3 pooling with stride 2, of values that are not negative.
+
+    Their bits compare as integers do, which is several times faster than comparing bfloat16.
+    """
+    bits = x.permute(0, 2, 3, 1).view(torch.int16 if x.dtype == torch.bfloat16 else x.dtype)
+    for axis in (1, 2):
+        lines = bits.movedim(axis, 0)
+        pooled, odd = lines[::2].clone(), lines[1::2]
+        pooled[: len(odd)].clamp_(min=odd)
+        pooled[1:].clamp_(min=odd[: len(pooled) - 1])
+        bits = pooled.movedim(0, axis)
+    return bits.contiguous().view(x.dtype).permute(0, 3, 1, 2)
 
 
 def _fold(weights: Weights, convolution: str, norm: str) -> tuple[torch.Tensor, torch.Tensor]:
@@ -110,7 +136,7 @@ def _fold(weights: Weights, convolution: str, norm: str) -> tuple[torch.Tensor, 
 def standardise(images: np.ndarray, device: torch.device) -> torch.Tensor:
     """uint8 `(n, 3, height, width)` as float32 on ImageNet's scale, channels last in memory."""
     mean, std = torch.tensor((_IMAGENET_MEAN, _IMAGENET_STD), device=device)[..., None, None] * 255
-    pixels = torch.tensor(images, device=device).float()
+    pixels = torch.tensor(np.ascontiguousarray(images), device=device).float()
     return pixels.sub_(mean).div_(std).contiguous(memory_format=torch.channels_last)
 
 

@@ -124,7 +124,8 @@ def receive(x: np.ndarray) -> Reception:
         carrier_strength=float(lock.line.strength),
         carrier_search_cost=lock.search_cost,
     )
-    return Reception(found, lock.symbols, spectrum)
+    plain = {name: np.asarray(value).item() for name, value in vars(found).items()}
+    return Reception(Estimate(**plain), lock.symbols, spectrum)
 
 
 class _Trial(NamedTuple):

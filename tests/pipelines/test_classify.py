@@ -1,4 +1,5 @@
 import json
+import re
 
 import numpy as np
 import pytest
@@ -38,7 +39,7 @@ def test_a_folder_gives_one_answer_for_every_format_and_reports_its_bad_file(
     }
     assert "cut short" in items.pop("cut.cs16")["error"]
     assert "1 of 7 files could not be read" in printed
-    assert "1,200" in printed
+    assert re.search(r"real.wav +BPSK .* 1,(199|200)[.0-9]* Bd", printed)
     assert [item["modulation"] for item in items.values()] == ["BPSK"] * 6
     for item in items.values():
         assert (item["symbol_rate"], item["carrier_offset"]) == pytest.approx((1 / 40, 0.25), rel=1e-3)

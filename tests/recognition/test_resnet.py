@@ -41,7 +41,7 @@ def test_features_match_torchvision(weights, path, monkeypatch):
         pytest.skip("needs a GPU")
     if path == "portable":
         monkeypatch.setattr(torch.backends.mkldnn, "is_available", lambda: False)
-    images = IMAGES[:3, :, :, :48]
+    images = IMAGES[:3, :, :, :45]
     features = ResNet(weights, "cuda" if path == "cuda" else "cpu", exact=path == "float32").features(images)
     assert features.dtype == np.float32 and features.shape == (3, 960)
     for columns, expected in zip(STAGES, reference(weights, images), strict=True):
