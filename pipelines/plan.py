@@ -19,7 +19,7 @@ from planning.settings import PlannerSettings, ScenarioSettings
 from signals.errors import require
 from signals.storage import write_bytes, write_json
 
-CHECKPOINT_INTERVAL_S = 8  # when to save; never when to stop
+CHECKPOINT_INTERVAL_S = 10  # when to save; never when to stop
 World = tuple[ScenarioSettings, np.ndarray, np.ndarray]
 """The arguments of `planning.Scenario`: its settings, and the eta curve's two arrays."""
 
@@ -75,9 +75,7 @@ def run(ctx: Context) -> Section:
     if planner.learns and (not policy or planner.fine_tune):
         if ctx.workers > 1:
             searching.start()
-        if planner.pretraining:
-            policy = trained(ctx, world, planner, policy, pretraining=True)
-        policy = ctx.publish(trained(ctx, world, planner, policy))
+        policy = ctx.publish(trainings(ctx, world, planner, policy)[-1])
     if searching.is_alive():
         searching.join()
     optimum = searched(ctx, world, layouts, planner.search_cell_km)
@@ -127,12 +125,16 @@ def searched(
     return ctx.cache.entry("astar", searched, world, layouts, cell_km).value(search)
 
 
+def trainings(
+    ctx: Context, world: World, planner: PlannerSettings, initial: Path | None = None, quiet: bool = False
+) -> list[Path]:
+    """The policy's file after pre-training, where the settings ask for that, and after the main training."""
+    files = [trained(ctx, world, planner, initial, True, quiet)] if planner.pretraining else []
+    return [*files, trained(ctx, world, planner, files[0] if files else initial, False, quiet)]
+
+
 def trained(
-    ctx: Context,
-    world: World,
-    planner: PlannerSettings,
-    initial: Path | None = None,
-    pretraining: bool = False,
+    ctx: Context, world: World, planner: PlannerSettings, initial: Path | None, pretraining: bool, quiet: bool
 ) -> Path:
     """The file of a trained policy. A training that was broken off continues from its last checkpoint."""
     entry = ctx.cache.entry("policy.safetensors", trained, world, planner, initial, pretraining)
@@ -147,7 +149,8 @@ def trained(
             trainer.restore(state)
         saved_s, done = time.monotonic(), int(100 * trainer.progress)
         label = "Pre-training the planner" if pretraining else "Training the planner"
-        for percent in ctx.progress(label, range(done + 1, 101), 100, done):
+        percents = range(done + 1, 101)
+        for percent in percents if quiet else ctx.progress(label, percents, 100, done):
             trainer.advance(percent / 100)
             if time.monotonic() - saved_s > CHECKPOINT_INTERVAL_S:
                 entry.save("checkpoint", trainer.state())

@@ -27,7 +27,7 @@ def paths_from_above(
     columns = min(len(examples), 3)
     rows = -(-len(examples) // columns)
     picture = style.canvas(*((6.5, 6.6) if columns == 1 else (3.1 * columns, 3.2 * rows + 0.5)))
-    legend = {}
+    legend: dict[str, Any] = {}
     for place, example in enumerate(examples, 1):
         axes = picture.add_subplot(rows, columns, place)
         for radar_km in _real(example["radars_km"]):
@@ -40,7 +40,9 @@ def paths_from_above(
         title = [f"layout {example['layout']}"] * (len(examples) > 1) + _failures(example)
         axes.set_title("\n".join(title), fontsize="small")
         legend |= dict(zip(*axes.get_legend_handles_labels()[::-1], strict=True))
-    picture.legend(legend.values(), legend, loc="outside lower center", ncols=2 * columns, frameon=False)
+    picture.legend(
+        legend.values(), list(legend), loc="outside lower center", ncols=2 * columns, frameon=False
+    )
     reach = "at ground level" if scenario.dimensions == 3 else "of the aircraft"
     if len(_reaches_km(scenario)) > 1:
         reach += ", at its lowest and its highest RCS"
@@ -149,7 +151,7 @@ def pd_map(
 
 def learning_curve(variant: str, history: Mapping[str, np.ndarray]) -> Figure:
     """Success and cost on the validation layouts, and the return of the training flights."""
-    steps, flights, success, cost = history["curve"].T
+    steps, flights, success, cost, _ = history["curve"].T
     picture = style.canvas(9.5, 3.2)
     left, middle, right = picture.subplots(1, 3)
     left.plot(steps, 100 * success)
@@ -214,8 +216,8 @@ def _flown_km(path: np.ndarray) -> np.ndarray:
 
 def _dome(centre_km: Sequence[float], radius_km: float, airspace_km: Sequence[float]) -> np.ndarray:
     """The part of a sphere between the ground and the ceiling, as (3, rings, meridians)."""
-    heights = np.clip((np.array([0, airspace_km[2]]) - centre_km[2]) / radius_km, -1, 1)
-    around, up = np.meshgrid(np.linspace(0, 2 * np.pi, 41), np.linspace(*np.arcsin(heights), 9))
+    low, high = np.arcsin(np.clip((np.array([0, airspace_km[2]]) - centre_km[2]) / radius_km, -1, 1))
+    around, up = np.meshgrid(np.linspace(0, 2 * np.pi, 41), np.linspace(low, high, 9))
     unit = np.stack([np.cos(around) * np.cos(up), np.sin(around) * np.cos(up), np.sin(up)])
     return np.clip(np.reshape(centre_km, (3, 1, 1)) + radius_km * unit, 0, np.reshape(airspace_km, (3, 1, 1)))
 

@@ -46,7 +46,7 @@ def shown(value: float | None, form: str, unit: str = "") -> str:
 def section(scenario: ScenarioSettings, results: dict[str, Any], heading_deg: float | None) -> Section:
     """The stage's part of the report."""
     plan, shown_layouts = results["plan"], results["examples"]
-    excess, length = shown(plan["excess_cost"], "+.2%"), shown(plan["length_km"], ".3f", " km")
+    excess, length = shown(plan["excess_cost"], "+z.2%"), shown(plan["length_km"], ".3f", " km")
     if plan["layouts"] == 1:
         outcome = f"FAILED ({plan['failed']['0']})" if plan["failed"] else f"arrived safely in {length}"
         best = shown(plan["compared"]["A*"]["length_km"], ".3f", " km")
@@ -70,7 +70,7 @@ def section(scenario: ScenarioSettings, results: dict[str, Any], heading_deg: fl
     forms = {
         "success_rate": ".1%",
         "length_km": ".3f",
-        "excess_cost": "+.2%",
+        "excess_cost": "+z.2%",
         "max_pd": ".4f",
         "mean_eta": ".2%",
     }

@@ -1,10 +1,12 @@
-"""What needs no learning: the greedy flier, and the exact action values of the 2D grid."""
+"""What needs no learning: the greedy flier, and the exact values of the 2D grid."""
 
 import numpy as np
 
 from planning.evaluation import Flights, fly
-from planning.motion import HEADING, STATE_SIZE, X, Y, Z
+from planning.layouts import fixed_layout
+from planning.motion import HEADING, X, Y, Z
 from planning.scenario import Scenario
+from signals.errors import require
 
 
 def fly_greedy(scenario: Scenario, layouts: np.ndarray, look_ahead: bool = True) -> Flights:
@@ -18,27 +20,29 @@ def fly_greedy(scenario: Scenario, layouts: np.ndarray, look_ahead: bool = True)
     return fly(scenario, pilot, layouts)
 
 
-def exact_values(scenario: Scenario, layout: np.ndarray, discount: float) -> tuple[np.ndarray, np.ndarray]:
-    """Value iteration on a 2D grid with no time limit, for one `layout` (radars, 2) and a discount below 1.
-
-    Returns:
-        Every state of the grid (n, STATE_SIZE), and its optimal action values (n, actions).
-    """
+def exact_start_value(scenario: Scenario, discount: float) -> float:
+    """The optimal return from the start of a fixed 2D map, by value iteration with no time limit."""
     settings = scenario.settings
-    origin_km = np.mod(settings.start_km, settings.step_km)
-    shape = (
-        *((settings.airspace_km - origin_km) / settings.step_km + 1 + 1e-9).astype(int),
-        scenario.headings,
+    require(
+        settings.dimensions == 2 and settings.radars_km is not None and discount < 1,
+        "exact values need a 2D scenario with a fixed map, and a discount below 1",
     )
+    origin_km = np.mod(settings.start_km, settings.step_km)
+    columns, rows = ((settings.airspace_km - origin_km) / settings.step_km + 1 + 1e-9).astype(int)
+    shape = columns, rows, scenario.headings
+
+    def numbers(states: np.ndarray) -> np.ndarray:
+        i, j = np.moveaxis(np.rint((states[..., [X, Y]] - origin_km) / settings.step_km).astype(int), -1, 0)
+        return np.ravel_multi_index((i, j, states[..., HEADING].astype(int)), shape, "clip")
+
     *cells, headings = np.indices(shape).reshape(3, -1)
-    layouts = np.tile(layout, (len(headings), 1, 1))
+    layouts = fixed_layout(scenario).repeat(len(headings), axis=0)
     states = scenario.start(layouts, origin_km + np.transpose(cells) * settings.step_km, headings)
     after = scenario.look_ahead(states, layouts)
-    reward, goes_on = scenario.reward(states.reshape(-1, 1, STATE_SIZE), after), ~scenario.is_terminal(after)
-    i, j = np.moveaxis(np.rint((after[..., [X, Y]] - origin_km) / settings.step_km).astype(int), -1, 0)
-    following = np.ravel_multi_index((i, j, after[..., HEADING].astype(int)), shape, "clip")
-    values, change = reward, np.inf
+    reward, following = scenario.reward(states[:, None], after).T.copy(), numbers(after).T.copy()
+    weight = discount * ~scenario.is_terminal(after).T.copy()
+    values, change = np.zeros(len(states)), np.inf
     while change > 1e-9:
-        better = reward + discount * goes_on * values.max(axis=1)[following]
+        better = (reward + weight * values[following]).max(axis=0)
         values, change = better, np.abs(better - values).max()
-    return states, values
+    return float(values[numbers(scenario.start(layouts[:1]))[0]])

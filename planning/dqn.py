@@ -12,7 +12,7 @@ import numpy as np
 
 from planning import layouts
 from planning.learners import DeepQ, TabularQ, Transitions
-from planning.motion import ARRIVED, FLYING, OUTCOME
+from planning.motion import ARRIVED, FLYING, OUTCOME, PD
 from planning.network import Network
 from planning.policy import Policy, one_thread
 from planning.scenario import Scenario
@@ -20,9 +20,9 @@ from planning.settings import NO_RADAR_KM, PlannerSettings
 from signals.errors import require
 
 CHECKS = 50  # validation flights in a training
-CURVE_COLUMNS = ("steps", "flights", "success_rate", "cost")
+CURVE_COLUMNS = ("steps", "flights", "success_rate", "cost", "start_value")
 _POOL = 2**16  # training flights are drawn from this many layouts and starts
-_VALIDATION_LAYOUTS = 400
+_VALIDATION_LAYOUTS = 1000
 
 
 class Trainer:
@@ -36,8 +36,9 @@ class Trainer:
 
     Attributes:
         policy: As it stands now; `result` gives the one to keep.
-        curve: A row of `CURVE_COLUMNS` for each validation. A failed flight costs the step limit.
-        returns: For each training flight, its total reward, and whether it arrived.
+        curve: A row of `CURVE_COLUMNS` for each validation. A failed flight costs 1.5 times the step limit,
+            and `start_value` is the return that the policy expects.
+        returns: For each training flight, its total reward, and whether it arrived undetected.
     """
 
     def __init__(
@@ -80,7 +81,8 @@ class Trainer:
         self.returns: list[list[float]] = []
         self._best = values.weights.copy()
         self._drawn = self.rng.integers(pool, size=settings.environments)
-        self._states, self._totals = self._starts[self._drawn], np.zeros(settings.environments)
+        self._states = self._starts[self._drawn]
+        self._totals = np.zeros((settings.environments, 2))  # each flight's reward, and its legs in detection
 
     @property
     def progress(self) -> float:
@@ -88,6 +90,9 @@ class Trainer:
         return min((len(self.returns) if self.settings.episodes else self.steps) / self.length, 1.0)
 
     @one_thread
+    @np.errstate(
+        over="ignore", invalid="ignore"
+    )  # a training that diverges is refused at its next validation
     def advance(self, until: float = 1.0) -> None:
         """Train until `progress` reaches `until`."""
         scenario, settings, policy, rng = self.scenario, self.settings, self.policy, self.rng
@@ -99,12 +104,12 @@ class Trainer:
                 _between(settings.learning_rate, progress),
             )
             q = policy.values(features) + offsets
-            if settings.action_noise:
-                q += settings.action_noise * rng.random(q.shape, np.float32)
             actions = epsilon_greedy(q, epsilon, rng)
             after = scenario.step(self._states, actions, radars_km)
             reward = scenario.reward(self._states, after)
-            self._totals += reward
+            self._totals[:, 0] += reward
+            self._totals[:, 1] += after[:, PD] >= scenario.settings.pd_limit
+            reward *= settings.reward_scale
             if settings.reward_clip is not None:
                 reward = reward.clip(-settings.reward_clip, settings.reward_clip)
             taken = (
@@ -119,7 +124,8 @@ class Trainer:
             self._states, self.steps = after, self.steps + 1
 
             if len(ended := (after[:, OUTCOME] != FLYING).nonzero()[0]):
-                self.returns += [[float(self._totals[i]), float(after[i, OUTCOME] == ARRIVED)] for i in ended]
+                won = (after[ended, OUTCOME] == ARRIVED) & (self._totals[ended, 1] == 0)
+                self.returns += np.column_stack([self._totals[ended, 0], won]).tolist()
                 self._drawn[ended] = drawn = rng.integers(len(self._pool), size=len(ended))
                 new = self._starts[drawn], self._pool[drawn]
                 (self._states[ended], radars_km[ended]), self._totals[ended] = new, 0
@@ -132,14 +138,16 @@ class Trainer:
         require(
             np.isfinite(weights).all(), "training diverged; lower planner.learning_rate, or set planner.huber"
         )
+        starts = self.scenario.start(self._validation)
+        expected = self.policy.action_values(starts, self._validation).max(axis=1)
         if isinstance(self.learner, DeepQ) and self.settings.failure_margin is not None:
-            at_start = self.policy.action_values(self.scenario.start(self._validation), self._validation)
-            self.learner.floor = min(float(at_start.max(axis=1).min()), 0) - self.settings.failure_margin
+            self.learner.floor = min(float(expected.min()), 0) - self.settings.failure_margin
         flights = self.policy.fly(self._validation)
         cost = float(np.where(flights.success, flights.cost, 1.5 * self.scenario.settings.step_limit).mean())
-        if all(cost <= row[-1] for row in self.curve):
+        if all(cost <= row[3] for row in self.curve):
             self._best[:] = weights
-        self.curve.append([self.steps, len(self.returns), float(flights.success.mean()), cost])
+        success_rate = float(flights.success.mean())
+        self.curve.append([self.steps, len(self.returns), success_rate, cost, float(expected.mean())])
 
     def result(self) -> Policy:
         """The policy that flew the validation layouts best, or without `keep_best` the latest.
@@ -152,7 +160,7 @@ class Trainer:
         flights = np.array([[number, *row] for number, row in enumerate(self.returns, 1)]).reshape(-1, 3)
         blocks = np.array_split(flights, min(len(flights), 1000)) if len(flights) else []
         returns = np.array([block.mean(axis=0) for block in blocks]).reshape(-1, 3)
-        policy.history = {"curve": np.array(self.curve).reshape(-1, 4), "returns": returns}
+        policy.history = {"curve": np.array(self.curve).reshape(-1, len(CURVE_COLUMNS)), "returns": returns}
         return policy
 
     def state(self) -> dict[str, Any]:
@@ -181,9 +189,10 @@ def train(scenario: Scenario, settings: PlannerSettings, initial: Policy | None 
 
 
 def default_steps(scenario: Scenario) -> int:
-    """The length of a training where `planner.steps` is null."""
+    """The length of a training where `planner.steps` is null: more for more radars and longer flights."""
     settings = scenario.settings
-    return 16_000 if settings.radars_km is not None else 20_000 * min(max(settings.radar_count, 2), 4)
+    steps = 16_000 if settings.radars_km is not None else 16_000 * min(max(settings.radar_count, 2), 4)
+    return round(steps * min(max(settings.step_limit / 150, 1), 4))
 
 
 def epsilon_greedy(q: np.ndarray, epsilon: float, rng: np.random.Generator) -> np.ndarray:

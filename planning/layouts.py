@@ -120,6 +120,7 @@ def draw_starts(
         drawn = scenario.start(
             layouts[waiting], positions_km, rng.integers(scenario.headings, size=len(waiting))
         )
-        usable = scenario.is_safe(drawn) & (drawn[:, OUTCOME] == FLYING)
+        inside = ((positions_km >= 0) & (positions_km <= settings.airspace_km)).all(axis=1)
+        usable = inside & scenario.is_safe(drawn) & (drawn[:, OUTCOME] == FLYING)
         states[waiting[usable]], waiting = drawn[usable], waiting[~usable]
     return states

@@ -1,8 +1,8 @@
 """What a policy sees: a row of numbers of about unit size.
 
 `position` is the papers' state, and `pose` adds the heading. `full` adds the time left, the way to the target
-and the nearest radars; on a fixed map also sines and cosines of the position, with which a small network can
-tell neighbouring cells apart.
+and the nearest radars, each with the room on either side of it; on a fixed map also sines and cosines of the
+position, with which a small network can tell neighbouring cells apart.
 """
 
 import math
@@ -16,7 +16,7 @@ from planning.settings import ScenarioSettings
 
 BOUND = 5.0  # no feature is larger
 _MOST_RADARS_SEEN = 6
-_PER_RADAR = 9
+_PER_RADAR = 11
 
 
 class View(NamedTuple):
@@ -36,11 +36,27 @@ class View(NamedTuple):
 
 
 def view_of(settings: ScenarioSettings, reach_km: float) -> View:
-    """The features that `settings.observation` names. All fixed maps of one dimension share them."""
+    """The features that `settings.observation` names."""
     full, fixed_map = settings.observation == "full", settings.radars_km is not None
     headings = 8 if settings.dimensions == 2 and settings.observation != "position" else 0
     radars = 2 if fixed_map else min(settings.radar_count, _MOST_RADARS_SEEN)
     return View(settings.dimensions, headings, full, 5 * (full and fixed_map), radars * full, reach_km)
+
+
+@compiled
+def _room(
+    rules: Rules, view: View, radars_km: np.ndarray, x_km: float, y_km: float, east: float, north: float
+) -> float:
+    """The room beside a radar, on the side (east, north): from -1 (walled in even at the ceiling) to 1."""
+    room_km = min(
+        rules.box_km[0, 0] - x_km if east > 0 else x_km, rules.box_km[0, 1] - y_km if north > 0 else y_km
+    )
+    for other in range(len(radars_km)):
+        dx, dy = radars_km[other, 0] - x_km, radars_km[other, 1] - y_km
+        if dx * east + dy * north > 1e-6:
+            room_km = min(room_km, math.sqrt(dx**2 + dy**2) / 2)
+    spare = math.sqrt(room_km**2 + rules.box_km[0, 2] ** 2) / view.reach_km - 1
+    return spare / (0.1 + abs(spare))
 
 
 @compiled
@@ -88,6 +104,9 @@ def observe(rules: Rules, view: View, states: np.ndarray, radars_km: np.ndarray,
                 row[k + 4], row[k + 5] = dx / ground**2, dy / ground**2
                 row[k + 6], row[k + 7] = 2 * math.exp(3 * (1 - slant)), 2 * blocking
                 row[k + 8] = blocking * across / (0.1 + abs(across))
+                x_km, y_km = state[X] + dx * view.reach_km, state[Y] + dy * view.reach_km
+                row[k + 9] = blocking * _room(rules, view, radars_km[i], x_km, y_km, -north, east)
+                row[k + 10] = blocking * _room(rules, view, radars_km[i], x_km, y_km, north, -east)
             k += _PER_RADAR
         for feature in range(k):
             row[feature] = min(max(row[feature], -BOUND), BOUND)

@@ -11,6 +11,7 @@ from planning.evaluation import Flights, fly
 from planning.files import settings_from
 from planning.motion import HEADING, X, Y, Z
 from planning.network import Network
+from planning.observations import view_of
 from planning.scenario import Scenario
 from planning.search import cell_shape
 from planning.settings import PlannerSettings, ScenarioSettings
@@ -35,6 +36,8 @@ class Table:
 class Policy:
     """Flies `scenario` by the action of highest value.
 
+    A network sees the features of `origin`, the scenario that it was made for, wherever it flies.
+
     Attributes:
         values: The learned part of the action values.
         look_ahead: As in its settings; switch it off to see how the policy flies without.
@@ -42,11 +45,15 @@ class Policy:
         history: The `curve` and `returns` of its latest training; see `planning.dqn.Trainer.result`.
     """
 
-    def __init__(self, scenario: Scenario, settings: PlannerSettings) -> None:
+    def __init__(
+        self, scenario: Scenario, settings: PlannerSettings, origin: ScenarioSettings | None = None
+    ) -> None:
         self.scenario, self.settings = scenario, settings
+        self._origin = origin or scenario.settings
+        self._view = view_of(self._origin, scenario.reach_km)
         self.look_ahead = settings.look_ahead
         self.trained_in: list[ScenarioSettings] = []
-        self.history = {"curve": np.zeros((0, 4)), "returns": np.zeros((0, 3))}
+        self.history = {"curve": np.zeros((0, 5)), "returns": np.zeros((0, 3))}
         self.values: Network | Table
         if settings.name == "qlearning":
             on_grid = scenario.settings.dimensions == 2
@@ -56,7 +63,7 @@ class Policy:
         else:
             sees_danger = settings.look_ahead and scenario.settings.dimensions == 2
             self.shape = (
-                scenario.view.size + sees_danger * scenario.actions,
+                self._view.size + sees_danger * scenario.actions,
                 *settings.hidden,
                 scenario.actions,
             )
@@ -74,7 +81,7 @@ class Policy:
             cells = np.floor(states[:, [X, Y, Z]] / self._cell_km + 0.499).astype(int)
             place = (*cells.T, states[:, HEADING].astype(int))
             return np.ravel_multi_index(place, self.shape[:-1], "clip")[:, None], offsets
-        seen = scenario.observe(states, layouts)
+        seen = scenario.observe(states, layouts, self._view)
         return np.concatenate([seen, danger], axis=1) if self.shape[0] > seen.shape[1] else seen, offsets
 
     def action_values(self, states: np.ndarray, layouts: np.ndarray) -> np.ndarray:
@@ -83,9 +90,9 @@ class Policy:
         return self.values(features) + offsets
 
     @one_thread
-    def fly(self, layouts: np.ndarray) -> Flights:
-        """Fly each of `layouts` (n, radars, 2)."""
-        return fly(self.scenario, lambda *now: self.action_values(*now).argmax(axis=1), layouts)
+    def fly(self, layouts: np.ndarray, judged_by: Scenario | None = None) -> Flights:
+        """Fly each of `layouts` (n, radars, 2). `judged_by` is this scenario with another eta curve."""
+        return fly(judged_by or self.scenario, lambda *now: self.action_values(*now).argmax(axis=1), layouts)
 
     @property
     def method(self) -> str:
@@ -128,7 +135,7 @@ class Policy:
             planner = settings_from(PlannerSettings(), info["planner"], "planner")
             history = [settings_from(ScenarioSettings(), each, "scenario") for each in info["trained_in"]]
             require(planner.learns, "this planner has no policy")
-            policy = cls(Scenario(history[-1], arrays["snr_db"], arrays["eta"]), planner)
+            policy = cls(Scenario(history[-1], arrays["snr_db"], arrays["eta"]), planner, history[0])
             require(
                 arrays["weights"].shape == policy.values.weights.shape, "the weights are of another shape"
             )
@@ -147,7 +154,7 @@ class Policy:
         self, scenario: Scenario, settings: PlannerSettings | None = None, source: str = "the policy"
     ) -> "Policy":
         """A copy for another scenario, or other planner settings, of the same shape."""
-        moved = Policy(scenario, settings or self.settings)
+        moved = Policy(scenario, settings or self.settings, self._origin)
         require(
             moved._form() == self._form(),
             f"{source} is for {self._form()}, and these settings need {moved._form()}; "
@@ -159,16 +166,13 @@ class Policy:
 
     def _form(self) -> str:
         """In words, all that must be equal for the weights to mean the same."""
-        scenario, view = self.scenario.settings, self.scenario.view
-        flight = f"{view.dimensions}D flight" + " with turns from the start" * (
-            scenario.turns_from == "start"
-        )
+        scenario = self.scenario.settings
+        turns = " with turns from the start" * (scenario.dimensions == 2 and scenario.turns_from == "start")
+        flight = f"{scenario.dimensions}D flight{turns}"
         if isinstance(self.values, Table):
             return f"{flight} by a table of {self.shape}"
-        seen = f"the {scenario.observation} observation"
-        if view.full:
-            seen = "a fixed map" if view.octaves else f"random layouts ({view.radars} radars seen)"
-        return f"{flight} on {seen} by a {'dueling ' * self.settings.dueling}network of {self.shape}"
+        network = f"{'dueling ' * self.settings.dueling}network of {self.shape}"
+        return f"{flight} on the {scenario.observation} observation by a {network}"
 
 
 def _task(settings: ScenarioSettings) -> dict[str, object]:

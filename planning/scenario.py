@@ -131,10 +131,13 @@ class Scenario:
         layouts = np.tile(layout, (pixels, 1, 1))
         return np.array([self.start(layouts, row_km, heading_deg / 45)[:, PD] for row_km in grid_km])
 
-    def observe(self, states: np.ndarray, layouts: np.ndarray) -> np.ndarray:
-        """What a policy sees, float32 (n, view.size)."""
-        seen = np.zeros((len(states), self.view.size), np.float32)
-        observations.observe(self.rules, self.view, states, layouts, seen)
+    def observe(
+        self, states: np.ndarray, layouts: np.ndarray, view: observations.View | None = None
+    ) -> np.ndarray:
+        """What a policy sees, float32 (n, view.size). A transferred policy brings its own `view`."""
+        view = view or self.view
+        seen = np.zeros((len(states), view.size), np.float32)
+        observations.observe(self.rules, view, states, layouts, seen)
         return seen
 
     def reward(self, before: np.ndarray, after: np.ndarray) -> np.ndarray:

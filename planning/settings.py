@@ -231,22 +231,22 @@ class PlannerSettings:
     steps: int | None = None
     episodes: int | None = None
     pretraining: float = 0.0
-    environments: int = 64
+    environments: int = 128
     random_starts: float = 0.5
-    epsilon: tuple[float, ...] = (0.3, 0.02)
-    action_noise: float = 0.0
-    discount: float = 1.0
+    epsilon: tuple[float, ...] = (0.5, 0.2)
+    discount: float = 0.99
     failure_margin: float | None = 10.0
+    reward_scale: float = 1.0
     reward_clip: float | None = None
     keep_best: bool = True
     fine_tune: bool = False
 
-    hidden: tuple[int, ...] = (128, 128, 128)
+    hidden: tuple[int, ...] = (64, 64, 64)
     dueling: bool = True
     prior: bool = True
-    optimizer: str = "adam"
+    optimizer: str = "soap"
     learning_rate: tuple[float, ...] = (1e-3, 1e-5)
-    huber: float | None = 1.0
+    huber: float | None = 0.2
     batch: int = 256
     replay: int = 200_000
     warmup: int = 2000
@@ -268,6 +268,7 @@ class PlannerSettings:
             ("random_starts", 0, 1),
             ("discount", 0, 1),
             ("failure_margin", 1e-6, 1e12),
+            ("reward_scale", 1e-15, 1e6),
             ("reward_clip", 1e-6, 1e12),
             ("huber", 1e-6, 1e12),
             ("batch", 1, 2**14),

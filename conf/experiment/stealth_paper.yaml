@@ -1,5 +1,5 @@
 # @package _global_
-# The stealth paper's Algorithm 1 and Table 1. docs/planning.md marks each value as printed, ambiguous or ours.
+# The stealth paper's Algorithm 1 and Table 1. docs/departures.md marks each value as printed, ambiguous or ours.
 defaults:
   - override /scenario: stealth2d
   - override /planner: ddqn
@@ -8,8 +8,9 @@ scenario:
   observation: position
   reward: stealth_printed
   shaping: false
-  penalties: [2, 5, 10, 20, 50, 100]  # reward lost from Pd 0.3, 0.5, 0.6, 0.7, 0.8 and 0.9
+  penalties: [1, 2, 4, 8, 16, 50]     # reward lost from Pd 0.3, 0.5, 0.6, 0.7, 0.8 and 0.9
   fatal_pd: 0.9
+  max_steps: 300
   boundary: stay
   turns_from: start                   # the one reading under which (x, y) is the whole state
 planner:

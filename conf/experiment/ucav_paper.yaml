@@ -1,5 +1,5 @@
 # @package _global_
-# The UCAV paper as printed. docs/planning.md marks each value as printed, ambiguous or ours.
+# The UCAV paper as printed. docs/departures.md marks each value as printed, ambiguous or ours.
 defaults:
   - override /recognizer: paper
   - override /planner: dqn
