@@ -191,7 +191,7 @@ def train(scenario: Scenario, settings: PlannerSettings, initial: Policy | None 
 def default_steps(scenario: Scenario) -> int:
     """The length of a training where `planner.steps` is null: more for more radars and longer flights."""
     settings = scenario.settings
-    steps = 16_000 if settings.radars_km is not None else 16_000 * min(max(settings.radar_count, 2), 4)
+    steps = 16_000 if settings.radars_km is not None else 32_000 * min(max(settings.radar_count - 1, 1), 3)
     return round(steps * min(max(settings.step_limit / 150, 1), 4))
 
 

@@ -96,7 +96,7 @@ class FlightVectorEnv(VectorEnv):
         )
         self.states, self.layouts = self._draw(self.num_envs)
         self._trail = [self.states]
-        return self._observe(), self._info()
+        return self.observe(self.states, self.layouts), self._info()
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
         """Fly one leg in every flight."""
@@ -111,7 +111,7 @@ class FlightVectorEnv(VectorEnv):
             self._trail = [*self._trail[-self.scenario.settings.step_limit :], self.states]
         terminated = self.scenario.is_terminal(self.states)
         return (
-            self._observe(),
+            self.observe(self.states, self.layouts),
             rewards,
             terminated,
             (self.states[:, OUTCOME] != FLYING) & ~terminated,
@@ -137,11 +137,12 @@ class FlightVectorEnv(VectorEnv):
         self._stock = states[count:], layouts[count:]
         return states[:count], layouts[:count]
 
-    def _observe(self) -> np.ndarray:
-        seen = self.scenario.observe(self.states, self.layouts)
+    def observe(self, states: np.ndarray, layouts: np.ndarray) -> np.ndarray:
+        """The observations of any states, with which `planning.fly` can measure an agent trained here."""
+        seen = self.scenario.observe(states, layouts)
         if not self.look_ahead:
             return seen
-        _, danger = self.scenario.preview(self.states, self.layouts, prior=False, look_ahead=True)
+        _, danger = self.scenario.preview(states, layouts, prior=False, look_ahead=True)
         return np.concatenate([seen, danger], axis=1)
 
     def _info(self) -> dict[str, Any]:
