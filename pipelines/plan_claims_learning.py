@@ -52,10 +52,10 @@ def claims(ctx: Context, printed: Trial, printed_policies: Sequence[Policy]) -> 
         return over_seeds([float(errors[len(errors) // 2 :].mean()) for errors in kept], "+z.2f")
 
     def in_rounds(names: Mapping[str, str]) -> str:
-        return _first_arrivals(theirs, names, lambda p: p.history["returns"][:rounds, [0, 2]], "round")
+        return first_arrivals(theirs, names, lambda p: p.history["returns"][:rounds, [0, 2]], "round")
 
     def in_steps(names: Mapping[str, str]) -> str:
-        return _first_arrivals(ours, names, lambda p: p.history["curve"][:, [0, 2]], "step")
+        return first_arrivals(ours, names, lambda p: p.history["curve"][:, [0, 2]], "step")
 
     method = (
         f"Interquartile means with 95% bootstrap intervals. As printed: {printed.seeds} seeds, the first "
@@ -99,7 +99,7 @@ def _curves(policies: Sequence[Policy]) -> np.ndarray:
     return np.array([policy.history["curve"][:, [0, 2, 4]] - [0, 0, exact] for policy in policies])
 
 
-def _first_arrivals(
+def first_arrivals(
     policies: Mapping[str, Sequence[Policy]],
     names: Mapping[str, str],
     log: Callable[[Policy], np.ndarray],

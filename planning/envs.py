@@ -1,5 +1,6 @@
 """The scenarios as Gymnasium environments. Importing this module registers them."""
 
+from pathlib import Path
 from typing import Any
 
 import gymnasium
@@ -9,14 +10,14 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import ArrayLike
 
-from planning.files import load_scenario
+from planning.files import layouts_from, load_scenario
 from planning.layouts import draw_layouts, draw_starts
 from planning.motion import ARRIVED, ETA, FLYING, OUTCOME, PD, STATE_SIZE, X, Y, Z
 from planning.observations import BOUND
 from planning.rendering import render
 from planning.scenario import Scenario
 from planning.settings import SCENARIOS, ScenarioSettings
-from signals.errors import require
+from signals.errors import require_choice, require_range
 
 IDS = {
     "cyclopath/UCAV3D-v0": "ucav3d",
@@ -59,15 +60,18 @@ class FlightVectorEnv(VectorEnv):
     def __init__(
         self,
         num_envs: int = 1,
-        scenario: ScenarioSettings | str = "ucav3d",
+        scenario: ScenarioSettings | str | Path = "ucav3d",
         snr_db: ArrayLike = (0,),
         eta: ArrayLike = (1,),
         look_ahead: bool = False,
         random_starts: float = 0.0,
         render_mode: str | None = None,
     ) -> None:
+        require_range("num_envs", num_envs, 1, 10**6)
+        require_range("random_starts", random_starts, 0, 1)
+        require_choice("render_mode", render_mode, (None, "rgb_array"))
         if not isinstance(scenario, ScenarioSettings):
-            scenario = SCENARIOS.get(scenario) or load_scenario(scenario)
+            scenario = SCENARIOS.get(str(scenario)) or load_scenario(scenario)
         self.scenario = Scenario(scenario, snr_db, eta)
         self.num_envs, self.render_mode = num_envs, render_mode
         self.look_ahead, self.random_starts = look_ahead, random_starts
@@ -88,12 +92,7 @@ class FlightVectorEnv(VectorEnv):
         layout = (options or {}).get("layout")
         if seed is not None or layout is not None or self._layout is not None:
             self._stock = self._stock[0][:0], self._stock[1][:0]
-        self._layout = None if layout is None else np.array(layout, float)
-        require(
-            self._layout is None
-            or (self._layout.shape[1:] == (2,) and self._layout.size and np.isfinite(self._layout).all()),
-            "the layout needs one or more radars, each as [x, y] in km",
-        )
+        self._layout = None if layout is None else layouts_from([layout], "options")[0]
         self.states, self.layouts = self._draw(self.num_envs)
         self._trail = [self.states]
         return self.observe(self.states, self.layouts), self._info()

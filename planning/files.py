@@ -2,6 +2,7 @@
 
 import csv
 import json
+import math
 import re
 import typing
 from collections.abc import Mapping
@@ -67,54 +68,76 @@ def load_scenario(path: str | Path) -> ScenarioSettings:
 
 
 def load_rcs(path: str | Path) -> Rows:
-    """Read rows of (angle off the nose in degrees, dBsm) from a CSV file. Titles and a header may lead."""
+    """Read rows of (angle off the nose in degrees, dBsm) from a CSV file.
+
+    Titles and a header may lead. A header that names the angle and the RCS picks them from any columns.
+    """
     lines = [line for line in _read(path, "RCS table").splitlines() if not line.lstrip().startswith("#")]
     last = next((line for line in reversed(lines) if re.search(r"\d", line)), "")
     delimiter = next((mark for mark in ";\t|," if mark in last.strip()), " ")
-    rows, order = [], 1
-    for line in lines:
-        try:
-            cells = [
-                cell.strip() for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
-            ]
-        except csv.Error as error:
-            raise CyclopathError(f"{path} is not a CSV file ({error}); save it as one") from error
-        cells = [cell for cell in cells if cell]
-        numbers = [_number(cell.replace(",", ".")) for cell in cells]
-        if len(cells) == 2 and None not in numbers:
-            rows.append(tuple(numbers[::order]))
-        elif cells:
-            require(
-                not rows and numbers[0] is None,
-                f"{path} has the line {line[:60]!r}; give two numbers a line: degrees and dBsm",
-            )
-            order = (
-                -1 if len(cells) == 2 and re.match(r"(?!.*(angle|deg)).*(rcs|dbsm)", cells[0], re.I) else 1
-            )
-    require(rows, f"{path} holds no numbers; give two a line, the angle in degrees and the dBsm")
-    return _half_pattern(_typed(rows, Rows, str(path)))
+    rows: list[list[float | None]] = []
+    header: list[str] = []
+    try:
+        for line in lines:
+            cells = next(csv.reader([line.strip(" ")], delimiter=delimiter, skipinitialspace=True))
+            filled = [cell for cell in cells if cell.strip()]
+            columns = _rcs_columns(header) if len(header) == len(cells) else None
+            chosen = [cells[column] for column in columns] if columns else filled
+            numbers = [_number(cell.strip().replace(",", ".")) for cell in chosen]
+            if len(numbers) == 2 and None not in numbers:
+                rows.append(numbers)
+            elif filled:
+                require(
+                    not rows and _number(filled[0].replace(",", ".")) is None,
+                    f"it has the line {line[:60]!r}; give two numbers a line, degrees and dBsm, "
+                    "or name those two columns in a header",
+                )
+                header = cells
+        require(rows, "it holds no numbers; give two a line, degrees and dBsm")
+        names = " ".join(header)
+        require(
+            not re.search(r"m\^?[2²]|sq", names, re.I) or "db" in names.lower(),
+            "its RCS is in square metres; give dBsm, which is 10 log10 of that",
+        )
+        return _half_pattern(_typed(rows, Rows, "the RCS"))
+    except csv.Error as error:
+        raise CyclopathError(f"{path} is not a CSV file ({error}); save it as one") from error
+    except CyclopathError as error:
+        raise CyclopathError(f"{path}: {error}") from error
+
+
+def _rcs_columns(header: list[str]) -> list[int] | None:
+    """The angle's column and the RCS's, if `header` names one of each."""
+    angle = [i for i, name in enumerate(header) if re.search("angle|deg|aspect|azimuth", name, re.I)]
+    rcs = [i for i, name in enumerate(header) if re.search("rcs|dbsm", name, re.I) and i not in angle]
+    return angle + rcs if len(angle) == len(rcs) == 1 else None
 
 
 def load_layouts(path: str | Path) -> np.ndarray:
-    """Read a JSON list of layouts, each a list of radars' [x, y] in km, as (layouts, radars, 2).
-
-    A shorter layout repeats its last radar, which changes neither Pd nor eta.
-    """
+    """Read a JSON list of layouts; see `layouts_from`."""
     text = _read(path, "list of layouts")
     try:
         content = json.loads(text)
     except (ValueError, RecursionError) as error:
         raise CyclopathError(f"{path} is not valid JSON ({error}); mend it") from error
+    return layouts_from(content, str(path))
+
+
+def layouts_from(content: Any, source: str) -> np.ndarray:
+    """A list of layouts, each a list of radars' [x, y] in km, as (layouts, radars, 2). Errors name `source`.
+
+    A shorter layout repeats its last radar, which changes neither Pd nor eta.
+    """
     require(
         isinstance(content, list) and 1 <= len(content) <= MAX_LAYOUTS,
-        f"{path} needs a list of 1 to {MAX_LAYOUTS} layouts, such as [[[8, 9], [12, 7]]]",
+        f"{source} needs a list of 1 to {MAX_LAYOUTS} layouts, such as [[[8, 9], [12, 7]]]",
     )
-    layouts = [_typed(each, Rows, f"{path}: a radar of layout {i}") for i, each in enumerate(content)]
+    layouts = [_typed(each, Rows, f"{source}: a radar of layout {i}") for i, each in enumerate(content)]
     for index, layout in enumerate(layouts):
-        require_layout(f"{path}: layout {index}", layout)
+        require_layout(f"{source}: layout {index}", layout)
     most = max(1, *map(len, layouts))
     require(
-        most * len(layouts) <= MAX_LAYOUT_RADARS, f"{path} has over {MAX_LAYOUT_RADARS:,} radars; split it"
+        most * len(layouts) <= MAX_LAYOUT_RADARS, f"{source} has over {MAX_LAYOUT_RADARS:,} radars; split it"
     )
     return np.array([each + (each[-1:] or (NO_RADAR_KM,)) * (most - len(each)) for each in layouts], float)
 
@@ -130,6 +153,7 @@ def settings_from(defaults: Settings, values: Mapping[str, Any], group: str) -> 
 
 def _typed(value: Any, kind: Any, key: str) -> Any:
     options = typing.get_args(kind)
+    value = value.tolist() if isinstance(value, np.ndarray | np.generic) else value
     if typing.get_origin(kind) is UnionType:
         return None if value is None and NoneType in options else _typed(value, options[0], key)
     if options and isinstance(value, list | tuple):
@@ -160,13 +184,14 @@ def _half_pattern(rows: Rows) -> Rows:
     half: dict[float, float] = {}
     for row in rows:
         require(
-            len(row) == 2 and abs(row[0]) <= 360, f"the RCS has the row {list(row)[:4]}; give [degrees, dBsm]"
+            len(row) == 2 and abs(row[0]) <= 360 and math.isfinite(row[1]),
+            f"the RCS has the row {list(row)[:4]}; give [degrees, dBsm]",
         )
         angle = round(min(abs(row[0]), 360 - abs(row[0])), 5)
         require(
             half.setdefault(angle, row[1]) == row[1],
             f"the RCS at {angle:g} degrees off the nose is both {half[angle]:g} and {row[1]:g} dBsm; "
-            "give one finite value, which serves left and right",
+            "give one value, which serves left and right",
         )
     return tuple(sorted(half.items()))
 

@@ -14,6 +14,15 @@ MAX_LAYOUTS = 20_000
 MAX_KM = 10_000.0
 NO_RADAR_KM = (1e7, 1e7)  # stands in for the radars of an empty airspace, so that no array is empty
 PENALTY_TIERS_PD = (0.3, 0.5, 0.6, 0.7, 0.8, 0.9)  # the lower edges in the stealth paper's Eq. 4
+RADAR_EQUATION_KEYS = (
+    "power_w",
+    "gain_db",
+    "frequency_hz",
+    "bandwidth_hz",
+    "temperature_k",
+    "noise_figure_db",
+    "loss_db",
+)
 REWARD_NAMES = ("listening", "composite", "sparse", "ucav_printed", "stealth_printed")
 PLANNER_NAMES = ("dqn", "ddqn", "qlearning", "astar", "greedy")
 
@@ -146,6 +155,11 @@ class ScenarioSettings:
         )
         if self.reach_km is not None:
             require_range("scenario.reach_km", self.reach_km, 1e-3, MAX_KM)
+            for key in RADAR_EQUATION_KEYS:
+                require(
+                    getattr(self, key) == getattr(ScenarioSettings, key),
+                    f"scenario.{key} has no effect while scenario.reach_km sets the reach; make that null",
+                )
         for key, low, high in (
             ("radar_count", 1, MAX_RANDOM_RADARS),
             ("radar_clearance_km", 0, MAX_KM),

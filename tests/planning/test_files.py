@@ -1,0 +1,151 @@
+"""Users' scenarios, RCS tables and layouts: as they are really saved, and damaged."""
+
+import json
+from contextlib import suppress
+from dataclasses import asdict, replace
+
+import numpy as np
+import pytest
+import yaml
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from planning import SCENARIOS, Scenario, fly_greedy, load_layouts, load_scenario
+from planning.files import load_rcs
+from planning.layouts import fixed_layout
+from signals.errors import CyclopathError
+
+PATTERN = ((0, -10), (90, 9.5), (180, -3))
+SCENARIO = """\
+airspace_km: [60, 40]
+start_km: [0, 20]
+target_km: [60, 20]
+start_heading_deg: 90
+radars_km: [[20, 15], [40, 30]]
+rcs_dbsm: [[0, -10], [90, 9.5], [180, -3]]
+"""
+SAMPLES = {
+    load_scenario: SCENARIO,
+    load_rcs: "deg,dBsm\n0,-10\n90,9.5\n180,-3\n",
+    load_layouts: "[[[8, 9]], []]",
+}
+VALUES = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats() | st.floats(0, 100) | st.text(max_size=4),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.integers(0, 180), inner, max_size=2),
+    max_leaves=6,
+)
+
+
+@pytest.fixture(scope="module")
+def saved(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("files")
+
+    def save(content, name="map.yaml"):
+        (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return folder / name
+
+    return save
+
+
+def test_keys_left_out_come_from_the_shipped_scenario_of_that_dimension(saved):
+    found = load_scenario(saved(SCENARIO))
+    assert (found.name, found.step_km, found.pd_limit, found.rcs_dbsm) == ("map", 2, 0.3, PATTERN)
+    assert load_scenario(saved("radar_count: 3")) == replace(SCENARIOS["ucav3d"], name="map", radar_count=3)
+    assert load_scenario(saved("base: stealth2d\nradar_count: 3")).radars_km is None
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "\ufeff" + SCENARIO.replace("\n", "\r\n"),
+        SCENARIO.replace("deg: 90", "deg: 090").replace("[60, 40]", "[6e1, '40']"),
+        SCENARIO.replace("[[0, -10], [90, 9.5], [180, -3]]", "{180: -3, 0: -10, 90: 9.5, -90: 9.5}"),
+        SCENARIO.replace("[[0, -10], [90, 9.5], [180, -3]]", "rcs.csv"),
+    ],
+)
+def test_other_spellings_give_the_same_scenario(saved, text):
+    saved(SAMPLES[load_rcs], "rcs.csv")
+    assert load_scenario(saved(text)) == load_scenario(saved(SCENARIO))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "0,-10\n90,9.5\n180,-3",
+        "\ufeffMy model\r\n\r\nangle;RCS\r\n0;-10\r\n90;9,5\r\n180;-3\r\n;\r\n",
+        '"angle","dBsm"\n"0","-10"\n"90","9.5"\n"180","-3"\n',
+        "# made up\n  0  \N{MINUS SIGN}10\n 90°  9.5\n180  -3.0e0\n",
+        "rcs_dbsm\tangle_deg\n-10\t0\n9.5\t90\n-3\t180\n",
+        "0,-10,\n90,9.5,\n180,-3,\n270,9.5,\n360,-10,\n",
+        "angle (deg),RCS (dBsm),note\n0,-10,checked\n90,9.5,\n180,-3,7\n",
+        ",angle_deg,rcs_dbsm\n0,0,-10\n1,90,9.5\n2,180,-3\n",
+    ],
+)
+def test_an_rcs_table_as_people_save_it(saved, text):
+    assert load_rcs(saved(text, "rcs.csv")) == PATTERN
+
+
+def test_layouts_of_different_sizes_fly_as_they_would_alone(saved):
+    layouts, scenario = [[[8, 9]], [], [[8, 9], [12, 7], [3, 15]]], Scenario("ucav3d", [-9, 9], [0.5, 1])
+    together = fly_greedy(scenario, load_layouts(saved(json.dumps(layouts))))
+    for index, layout in enumerate(layouts):
+        alone = fly_greedy(scenario, load_layouts(saved(json.dumps([layout]))))
+        np.testing.assert_array_equal(together.path(index), alone.states)
+
+
+@pytest.mark.parametrize(
+    ("read", "content", "message"),
+    [
+        (load_scenario, "", "holds no settings"),
+        (load_scenario, "radars: [[1, 2]]", "did you mean radars_km"),
+        (load_scenario, "step_km: 1\nstep_km: 2", "step_km is given twice"),
+        (load_scenario, "step_km: .nan", "step_km is nan"),
+        (load_scenario, "start_km: [1, 1, 9]", "a point in the airspace"),
+        (load_scenario, "step_km: 0.001", "more than 2000 steps"),
+        (load_scenario, "base: stealth2d\ntarget_km: [99, 99]", "off the 2 km grid"),
+        (load_scenario, "name: !!python/object/apply:os.getcwd []", "not valid YAML"),
+        (load_scenario, "rcs_dbsm: absent.csv", "no such file"),
+        (load_scenario, "rcs_dbsm: [[0, 1], [90, 2]]", "180"),
+        (load_scenario, "gain_db: 30", "gain_db.*reach_km"),
+        (load_scenario, "#" * 2**18, "too large"),
+        (load_rcs, "0,1\n90,\n180,2", "'90,'"),
+        (load_rcs, "0,1\n180,inf", "180.0, inf"),
+        (load_rcs, ",angle,rcs\n0,0,1\n1,90,\n2,180,1", "'1,90,'"),
+        (load_rcs, "0,1\n90,2\n180,1\n270,3", "both 2 and 3"),
+        (load_rcs, "angle,RCS (m2)\n0,0.1\n180,2", "dBsm"),
+        (load_rcs, b"\xff\xfe0\x00", "not UTF-8"),
+        (load_layouts, "[[8, 9]]", "a radar of layout 0"),
+        (load_layouts, "[[[8, 9, 0]]]", r"\[x, y\]"),
+        (load_layouts, "[[[8, NaN]]]", "layout 0"),
+        (load_layouts, "[]", "needs a list"),
+    ],
+    ids=lambda value: getattr(value, "__name__", str(value)[:25]),
+)
+def test_a_bad_file_gets_one_line_with_its_name_and_the_cause(saved, read, content, message):
+    with pytest.raises(CyclopathError, match=message) as error:
+        read(saved(content))
+    assert "\n" not in str(error.value) and "map.yaml" in str(error.value)
+
+
+@settings(max_examples=300)
+@given(
+    st.sampled_from(list(SAMPLES)), st.integers(0, 160), st.integers(0, 9), st.text(max_size=5) | st.binary()
+)
+def test_damaged_bytes_give_a_result_or_our_error(saved, read, at, cut, inserted):
+    whole, inserted = SAMPLES[read].encode(), inserted.encode() if isinstance(inserted, str) else inserted
+    at %= len(whole)
+    with suppress(CyclopathError):
+        found = read(saved(whole[:at] + inserted + whole[at + cut :]))
+        assert np.isfinite(found.rcs_dbsm if read is load_scenario else found).all()
+
+
+@settings(max_examples=300)
+@given(st.sampled_from(list(SCENARIOS)), st.sampled_from(["base", *asdict(SCENARIOS["ucav3d"])]), VALUES)
+def test_any_value_gives_a_scenario_that_flies_or_our_error(saved, base, key, value):
+    with suppress(CyclopathError):
+        scenario = Scenario(load_scenario(saved(yaml.safe_dump({"base": base, key: value}))))
+        layouts = fixed_layout(scenario)
+        states = scenario.start(layouts)
+        after = scenario.look_ahead(states, layouts)[0]
+        assert np.isfinite(scenario.reward(states, after)).all()
+        assert np.isfinite(scenario.observe(states, layouts)).all()
