@@ -18,10 +18,10 @@ from pipelines.plan_trials import over_seeds
 from planning import SCENARIOS, PlannerSettings, Policy, Scenario
 
 
-def _train(scenario: Scenario, seed: int, **changes: object) -> tuple[Policy, float]:
+def _train(scenario: Scenario, seed: int) -> tuple[Policy, float]:
     name = "dqn" if scenario.settings.dimensions == 3 else "ddqn"
     start = time.process_time()
-    policy = planning.train(scenario, replace(PlannerSettings(name, seed), **changes))
+    policy = planning.train(scenario, PlannerSettings(name, seed))
     return policy, time.process_time() - start
 
 
@@ -64,7 +64,7 @@ def _on_layouts(title: str, judge: Scenario, trainings: dict[str, tuple[Scenario
         rows = []
         for seed in range(seeds):
             policy, seconds = _train(scenario, seed)
-            row = policy.fly(unseen, judge).summary(optimum) | {"seconds": seconds}
+            row = policy.fly(unseen).judged_by(judge, unseen).summary(optimum) | {"seconds": seconds}
             policy.look_ahead = False
             rows.append(row | {"without_look_ahead": policy.fly(unseen).success.mean()})
         for key in ("success_rate", "excess_cost", "mean_eta", "without_look_ahead", "seconds"):

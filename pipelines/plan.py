@@ -6,22 +6,21 @@ import contextlib
 import threading
 import time
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from pipelines import eta
 from pipelines.context import Context
+from pipelines.limits import require_disk, require_memory
+from pipelines.plan_flights import World, fly_all
 from pipelines.plan_results import section
-from pipelines.results import Section, csv_bytes
+from pipelines.results import Section
 from planning.files import load_layouts
 from planning.settings import PlannerSettings, ScenarioSettings
 from signals.errors import require
 from signals.storage import write_bytes, write_json
 
 CHECKPOINT_INTERVAL_S = 10  # when to save; never when to stop
-World = tuple[ScenarioSettings, np.ndarray, np.ndarray]
-"""The arguments of `planning.Scenario`: its settings, and the eta curve's two arrays."""
 
 
 def check(ctx: Context) -> None:
@@ -35,14 +34,18 @@ def check(ctx: Context) -> None:
     if settings.layouts:
         load_layouts(settings.layouts)
     arguments = settings.scenario, planner, policy, bool(settings.layouts)
-    ctx.cache.entry("checked", _check_planning, *arguments).value(lambda: _check_planning(*arguments))
+    size = ctx.cache.entry("checked", _check_planning, *arguments).value(lambda: _check_planning(*arguments))
+    mend = "lower planner.replay or planner.hidden"
+    require_memory("the planner's training", 4 * size, mend)  # writing a checkpoint copies it three times
+    require_disk("the planner's checkpoint", ctx.cache.folder, 2 * size, mend)
     if settings.scenario.dimensions == 3:
         eta.check(ctx)
 
 
 def _check_planning(
     settings: ScenarioSettings, planner: PlannerSettings, policy: Path | None, own: bool
-) -> bool:
+) -> int:
+    """Returns about how many bytes the state of the training takes."""
     from planning.layouts import require_solvable
     from planning.policy import Policy
     from planning.scenario import Scenario
@@ -51,13 +54,15 @@ def _check_planning(
     scenario = Scenario(settings)
     search_cells(scenario, planner.search_cell_km)
     trains = planner.learns and (not policy or planner.fine_tune)
+    flier = Policy(scenario, planner) if trains and not policy else None
     if policy:
-        Policy.load(policy).moved_to(scenario, planner if trains else None, source=str(policy))
-    elif trains:
-        Policy(scenario, planner)
+        flier = Policy.load(policy).moved_to(scenario, planner if trains else None, source=str(policy))
     if trains or not own:
         require_solvable(scenario)
-    return True
+    if not (trains and flier):
+        return 0
+    transitions = planner.replay * (planner.name != "qlearning")
+    return 4 * transitions * (2 * flier.shape[0] + scenario.actions + 5) + 12 * flier.values.weights.nbytes
 
 
 def run(ctx: Context) -> Section:
@@ -80,8 +85,10 @@ def run(ctx: Context) -> Section:
         searching.join()
     optimum = searched(ctx, world, layouts, planner.search_cell_km)
 
-    arguments = world, planner, policy, layouts, optimum
-    results = ctx.cache.entry("flights", _fly, *arguments).value(lambda: _fly(*arguments))
+    is_constant = settings.eta == "constant" and settings.scenario.dimensions == 3
+    measured = eta.eta_curve(ctx.replace(eta="curve")) if is_constant else None
+    arguments = world, planner, policy, layouts, optimum, measured
+    results = ctx.cache.entry("flights", fly_all, *arguments).value(lambda: fly_all(*arguments))
     write_json(ctx.out / "plan.json", results["plan"])
     write_json(ctx.out / "layouts.json", layouts)
     for name in ("paths.csv", "flights.csv"):
@@ -158,76 +165,3 @@ def trained(
         trainer.result().save(path)
 
     return entry.file(write)
-
-
-def _fly(
-    world: World,
-    planner: PlannerSettings,
-    saved: Path | None,
-    layouts: np.ndarray,
-    plans: list[list[int] | None],
-) -> dict[str, Any]:
-    """plan.json, the two CSV files, and what the figures show."""
-    from pipelines.plan_results import examples
-    from planning import motion
-    from planning.baselines import fly_greedy
-    from planning.layouts import fixed_layout
-    from planning.policy import Policy
-    from planning.scenario import Scenario
-    from planning.search import fly_plans
-
-    scenario = Scenario(*world)
-    optimum = fly_plans(scenario, layouts, plans)
-    flown = {"A*": optimum, "greedy": fly_greedy(scenario, layouts, planner.look_ahead)}
-    name = variant = "A*" if planner.name == "astar" else "greedy"
-    about: dict[str, Any] = {"transferred": False}
-    history = None
-    if saved:
-        policy = Policy.load(saved, scenario)
-        policy.look_ahead &= planner.look_ahead
-        name, variant, history = policy.method, policy.variant, policy.history
-        flown = {name: policy.fly(layouts)} | flown
-        policy.look_ahead = False
-        new_map = scenario.settings.radars_km is not None and not np.array_equal(
-            layouts, fixed_layout(scenario)
-        )
-        new_count = scenario.settings.radars_km is None and layouts.shape[1] != scenario.settings.radar_count
-        sources = policy.transferred_from or [scenario.settings.name] * (new_map or new_count)
-        about = {
-            "transferred": bool(sources),
-            "transferred_from": sources,
-            "success_rate_without_look_ahead": float(policy.fly(layouts).success.mean()),
-            "training_arrival_rate": float(history["returns"][:, 2].mean())
-            if len(history["returns"])
-            else None,
-        }
-
-    flights = flown[name]
-    outcomes = [motion.OUTCOME_NAMES[outcome] for outcome in flights.outcome]
-    plan = {"scenario": scenario.settings.name, "planner": variant} | flights.summary(optimum) | about
-    plan["solvable_layouts"] = int((optimum.success | flights.success).sum())
-    plan["failed"] = {str(i): outcomes[i] for i in np.flatnonzero(~flights.success)}
-    plan["compared"] = {label: each.summary(optimum) for label, each in flown.items()}
-    steps = flights.states[:, motion.STEPS].astype(int)
-    rows = flights.states[:, [motion.X, motion.Y, motion.Z, motion.PD, motion.ETA]].T
-    totals = [flights.length_km, flights.cost, flights.max_pd, flights.mean_eta]
-    best = np.where(optimum.success, optimum.cost.astype(object), "")
-    return {
-        "plan": plan,
-        "paths.csv": _table("layout,step,x_km,y_km,z_km,pd,eta", flights.layout, steps, *rows),
-        "flights.csv": _table(
-            "layout,outcome,length_km,cost,max_pd,mean_eta,astar_cost",
-            range(len(layouts)),
-            outcomes,
-            *totals,
-            best,
-        ),
-        "examples": examples({name: flights} | flown, layouts),
-        "history": history,
-    }
-
-
-def _table(header: str, *columns: Any) -> bytes:
-    return csv_bytes(
-        header.split(","), list(zip(*(np.asarray(column).tolist() for column in columns), strict=True))
-    )

@@ -33,7 +33,7 @@ def claims(ctx: Context) -> Findings:
     flown = {}
     for name, trial in trials.items():
         plans = searched(ctx, (trial.scenario, *trial.eta), layouts, trial.planner.search_cell_km)
-        flown["DQN", name] = policies[name][0].fly(layouts, judged_by=judge)
+        flown["DQN", name] = policies[name][0].fly(layouts).judged_by(judge, layouts)
         flown["A*", name] = fly_plans(judge, layouts, plans)
     shared = np.all([flights.success for flights in flown.values()], axis=0)
     results: list[dict[str, Any]] = [

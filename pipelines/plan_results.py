@@ -64,6 +64,10 @@ def section(scenario: ScenarioSettings, results: dict[str, Any], heading_deg: fl
         summary.append(
             f"No safe path was found in {plan['layouts'] - plan['solvable_layouts']} of the layouts"
         )
+    if plan.get("mean_eta_by_curve"):
+        summary.append(
+            f"By the measured curve, mean eta along these paths is {plan['mean_eta_by_curve']:.2%}"
+        )
     if plan["transferred"]:
         summary.append(f"The policy was transferred: it learned in {', '.join(plan['transferred_from'])}")
 

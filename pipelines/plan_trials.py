@@ -11,7 +11,8 @@ import numpy as np
 
 from pipelines.claims import Claim
 from pipelines.context import Context
-from pipelines.plan import World, trainings
+from pipelines.plan import trainings
+from pipelines.plan_flights import Curve, World
 from pipelines.results import Figure
 from pipelines.settings import load_settings
 from planning.evaluation import Flights, interquartile_mean
@@ -29,7 +30,7 @@ class Trial:
     scenario: ScenarioSettings
     planner: PlannerSettings
     seeds: int = 1
-    eta: tuple[np.ndarray, np.ndarray] = (np.zeros(1), np.ones(1))
+    eta: Curve = (np.zeros(1), np.ones(1))
 
     def varied(self, **changes: object) -> Trial:
         """The same with other planner settings."""

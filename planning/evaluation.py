@@ -60,6 +60,13 @@ class Flights:
         """The states of one flight."""
         return self.states[slice(*np.searchsorted(self.layout, [layout, layout + 1]))]
 
+    def judged_by(self, scenario: Scenario, layouts: np.ndarray) -> "Flights":
+        """The same paths among their `layouts`, with the eta curve and the cost of `scenario`."""
+        states = self.states.copy()
+        positions_km = states[:, : scenario.settings.dimensions]
+        states[:, ETA] = scenario.start(layouts[self.layout], positions_km)[:, ETA]
+        return Flights.of(scenario, self.layout, states)
+
     def summary(self, reference: "Flights | None" = None) -> dict[str, Any]:
         """Headline numbers. Lengths, costs, Pd and eta are of the successful flights, or None without any.
 

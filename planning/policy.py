@@ -90,9 +90,9 @@ class Policy:
         return self.values(features) + offsets
 
     @one_thread
-    def fly(self, layouts: np.ndarray, judged_by: Scenario | None = None) -> Flights:
-        """Fly each of `layouts` (n, radars, 2). `judged_by` is this scenario with another eta curve."""
-        return fly(judged_by or self.scenario, lambda *now: self.action_values(*now).argmax(axis=1), layouts)
+    def fly(self, layouts: np.ndarray) -> Flights:
+        """Fly each of `layouts` (n, radars, 2)."""
+        return fly(self.scenario, lambda *now: self.action_values(*now).argmax(axis=1), layouts)
 
     @property
     def method(self) -> str:

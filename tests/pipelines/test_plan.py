@@ -3,6 +3,7 @@
 import csv
 import json
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -48,6 +49,21 @@ def test_the_paths_add_up_to_the_plan(planned, tmp_path):
     assert (found["success_rate"], found["layouts"], found["excess_cost"]) == (1, 3, 0)
     assert found["length_km"] == pytest.approx(0.5 * (len(rows) - 3) / 3)
     assert (found["max_pd"], found["mean_eta"]) == pytest.approx((rows["pd"].max(), 0.9))
+
+
+def test_constant_eta_is_also_judged_by_the_measured_curve(planned, monkeypatch):
+    measured = {"eta": 0.9, "eta_by_snr": {"-14": 0.5, "0": 0.9}}
+    monkeypatch.setattr("pipelines.recognize.check", lambda _: None)
+    monkeypatch.setattr("pipelines.recognize.recognition", lambda _: measured)
+    few = "planner=astar", "scenario.evaluation_layouts=3"
+    (_, constant), (_, curve) = planned("eta=constant", *few), planned("eta=curve", *few)
+    assert constant["mean_eta_by_curve"] < curve["mean_eta"] < constant["mean_eta"] == pytest.approx(0.9)
+
+
+def test_a_training_too_large_for_the_memory_is_refused(cyclopath, monkeypatch):
+    monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(available=4e9))
+    printed = cyclopath("stage=plan", "eta=0.9", "planner.replay=5000000", status=1)
+    assert "needs about 7.1 GB of memory" in printed and "lower planner.replay" in printed
 
 
 def test_a_users_map_of_six_radars_is_learned_and_compared_with_astar(planned, tmp_path):

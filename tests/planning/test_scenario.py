@@ -5,7 +5,16 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from planning import SCENARIOS, Scenario, evaluation_layouts, fly, fly_astar, interquartile_mean, motion
+from planning import (
+    SCENARIOS,
+    Scenario,
+    evaluation_layouts,
+    fly,
+    fly_astar,
+    fly_greedy,
+    interquartile_mean,
+    motion,
+)
 from planning.layouts import TRAINING, VALIDATION, draw_layouts, draw_starts, require_solvable
 from planning.motion import HEADING, OUTCOME, X, Y, Z
 from planning.observations import BOUND
@@ -102,6 +111,13 @@ def test_an_action_that_does_not_exist_is_refused(action):
     scenario = Scenario(UCAV)
     with pytest.raises(CyclopathError, match="action"):
         scenario.step(scenario.start(FAR), np.array([action]), FAR)
+
+
+def test_paths_flown_deaf_are_judged_by_a_curve():
+    deaf, judge = Scenario(UCAV), Scenario(UCAV, [-14, 4], [0.5, 1])
+    layouts = evaluation_layouts(deaf, 5)
+    judged, flown = fly_greedy(deaf, layouts).judged_by(judge, layouts), fly_greedy(judge, layouts)
+    assert judged.summary() == pytest.approx(flown.summary()) and flown.mean_eta.max() < 0.9
 
 
 def test_the_interquartile_mean_ignores_outliers():
