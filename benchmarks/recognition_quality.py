@@ -1,27 +1,52 @@
-"""How right the blind estimates and the answers for recordings are, on frames that nothing was tuned on.
+"""How right recognition is, beyond what `recognition.json` says, on frames that nothing was tuned on.
 
-python -m benchmarks.recognition_quality VARIED_RUN RECORDINGS_MODEL
-
-VARIED_RUN is the results folder of `stage=recognize signals=varied`, and RECORDINGS_MODEL is the file that
-`stage=classify` caches.
+`python -m benchmarks.recognition_quality [--frames N] [KEY=VALUE ...]`. Models come from the cache.
 """
 
 import argparse
 from collections import Counter
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 
 import recognition
 import signals
 from benchmarks.foreign import CONSTELLATIONS, foreign_frame
+from pipelines import generate
+from pipelines.context import Context
+from pipelines.models import features, model_file, recordings_model
+from pipelines.settings import load_settings
+from recognition.training import fit, pretrained
 from signals.outsiders import OUTSIDERS, generate_outsider
+
+
+def trained(ctx: Context) -> recognition.Recognizer:
+    return recognition.Recognizer.load(model_file(ctx, [generate.dataset(ctx)], ctx.settings.recognizer))
+
+
+def shuffled_labels(ctx: Context, rng: np.random.Generator) -> None:
+    path, settings = generate.dataset(ctx), ctx.settings.recognizer
+    frames, blocks = signals.Dataset(path), features(ctx, path, [path], settings)
+    labels = rng.permutation(frames.label)
+    model = fit(settings, blocks, labels, frames.split, frames.classes, pretrained(settings))
+    right = (model.decide(blocks).argmax(axis=1) == frames.label)[frames.split == "test"]
+    print(f"shuffled labels: {right.mean():.2%} of {len(right)}")
+
+
+def arithmetic(ctx: Context) -> None:
+    ctx = ctx.replace(recognizer=recognition.RECOGNIZERS["resnet"])
+    frames = signals.Dataset(generate.dataset(ctx), split="test", snr_db=0)
+    default = recognition.evaluate(trained(ctx), frames)["eta"]
+    with patch("recognition.resnet.has_bfloat16", return_value=False):
+        exact = recognition.evaluate(trained(ctx), frames)["eta"]
+    print(f"recognizer=resnet at 0 dB: {default:.2%} by default, {exact:.2%} in float32")
 
 
 def symbol_rates(frames: int, rng: np.random.Generator) -> None:
     errors = []
     for snr_db in range(0, 11, 2):
-        for name in signals.VARIED.classes * (frames // 3):
+        for name in signals.VARIED.classes * frames:
             frame = signals.generate_frame(name, snr_db, rng, signals.VARIED)
             rate = signals.estimate(frame.samples).symbol_rate
             errors.append(abs(rate * frame.conditions.samples_per_symbol - 1))
@@ -29,12 +54,10 @@ def symbol_rates(frames: int, rng: np.random.Generator) -> None:
 
 
 def foreign(model: recognition.Recognizer, frames: int, rng: np.random.Generator) -> None:
-    right = {
-        name: model.predict([signals.observe(foreign_frame(name, 10, rng)) for _ in range(frames)]).count(
-            name
-        )
-        for name in CONSTELLATIONS
-    }
+    right = {}
+    for name in CONSTELLATIONS:
+        observations = [signals.observe(foreign_frame(name, 10, rng)) for _ in range(frames)]
+        right[name] = model.predict(observations).count(name)
     print(f"foreign frames at 10 dB: {np.mean(list(right.values())) / frames:.2%}; of {frames}: {right}")
 
 
@@ -46,20 +69,21 @@ def refusals(model: recognition.Recognizer, frames: int, rng: np.random.Generato
         names = signals.VARIED.classes * (frames // 3)
         inputs = (signals.generate_frame(name, snr_db, rng, signals.VARIED).samples for name in names)
         answers = np.array([recognition.classify(x, model).modulation for x in inputs])
-        refused = np.isin(answers, ("noise", "unknown")).mean()
-        right = np.mean(answers == names)
+        refused, right = np.isin(answers, ("noise", "unknown")).mean(), np.mean(answers == names)
         print(f"in-set at {snr_db} dB: {refused:.2%} refused, {right:.2%} right, of {len(names)}")
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("varied_run", type=Path)
-    parser.add_argument("recordings_model", type=Path)
-    parser.add_argument("--frames", type=int, default=150, help="for each class or kind")
-    arguments, rng = parser.parse_args(), np.random.default_rng(2027)
+    parser = argparse.ArgumentParser("python -m benchmarks.recognition_quality", description=__doc__)
+    parser.add_argument("overrides", nargs="*", metavar="KEY=VALUE")
+    parser.add_argument("--frames", type=int, default=300, help="for each class or kind")
+    arguments, rng = parser.parse_intermixed_args(), np.random.default_rng(2027)
+    ctx = Context(load_settings(*arguments.overrides), Path())
+    shuffled_labels(ctx, rng)
+    arithmetic(ctx)
     symbol_rates(arguments.frames, rng)
-    foreign(recognition.Recognizer.load(arguments.varied_run / "model.safetensors"), arguments.frames, rng)
-    refusals(recognition.Recognizer.load(arguments.recordings_model), arguments.frames, rng)
+    foreign(trained(ctx.replace(signals=signals.VARIED)), arguments.frames, rng)
+    refusals(recognition.Recognizer.load(recordings_model(ctx)), arguments.frames, rng)
 
 
 if __name__ == "__main__":

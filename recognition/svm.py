@@ -13,6 +13,7 @@ Examples = tuple[np.ndarray, np.ndarray]
 """Features `(frames, features)` and classes `(frames,)`, counted from 0."""
 
 _PENALTIES = (0.0003, 0.003, 0.03, 0.3)
+_SURE_MARGIN = 1.1
 
 
 @dataclass(frozen=True)
@@ -20,7 +21,8 @@ class Svm:
     """`x @ weights[:, i, j] + bias[i, j]` is the margin of class i over class j.
 
     Attributes:
-        calibration: The log odds for a unit of margin, and the inverse temperature of the result.
+        calibration: The slope and the curvature of the log odds against the margin, and the inverse
+            temperature of the result.
     """
 
     weights: np.ndarray
@@ -41,7 +43,7 @@ def fit_svm(train: Examples, validation: Examples, classes: int) -> Svm:
     weights, bias = np.zeros((train[0].shape[1], classes, classes)), np.zeros((classes, classes))
     for i, j in combinations(range(classes), 2):
         weights[:, i, j], bias[i, j] = _fit_pair(_pair(train, i, j), _pair(validation, i, j))
-    svm = Svm(weights - weights.transpose(0, 2, 1), bias - bias.T, np.ones(2))
+    svm = Svm(weights - weights.transpose(0, 2, 1), bias - bias.T, np.ones(3))
     return replace(svm, calibration=_calibrate(svm.margins(validation[0]), validation[1]))
 
 
@@ -73,9 +75,13 @@ def _fit_pair(train: Examples, validation: Examples) -> tuple[np.ndarray, float]
     return plane
 
 
-def _couple(margins: np.ndarray, slope: float, sharpness: float) -> np.ndarray:
-    """From pairwise odds to probabilities: 1 / p(i) is the sum over j of p(j) / p(i)."""
-    return log_softmax(-sharpness * logsumexp(-slope * margins, axis=2), axis=1)
+def _couple(margins: np.ndarray, slope: float, curvature: float, sharpness: float) -> np.ndarray:
+    """From margins to pairwise odds, and on to probabilities: 1 / p(i) is the sum over j of p(j) / p(i).
+
+    The squared hinge loss makes a margin estimate 2p - 1, so the log odds steepen as it nears 1.
+    """
+    odds = slope * np.sinh(curvature * np.clip(margins, -_SURE_MARGIN, _SURE_MARGIN)) / curvature
+    return log_softmax(-sharpness * logsumexp(-odds, axis=2), axis=1)
 
 
 def _calibrate(margins: np.ndarray, labels: np.ndarray) -> np.ndarray:
@@ -83,7 +89,7 @@ def _calibrate(margins: np.ndarray, labels: np.ndarray) -> np.ndarray:
 
     fit = minimize(
         lambda logs: log_loss(_couple(margins, *np.exp(logs)), labels),
-        np.log([3.0, 1.0]),
-        bounds=np.log([(0.1, 100), (0.3, 3)]),
+        np.log([1.0, 2.0, 1.5]),
+        bounds=np.log([(0.1, 100), (0.1, 5), (0.3, 3)]),
     )
     return np.exp(fit.x)

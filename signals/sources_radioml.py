@@ -16,20 +16,8 @@ from signals.shards import SHARD_FRAMES, SHARD_SAMPLES, SPLIT_SHARES, Example, P
 
 RADIOML_SUFFIXES = (".h5", ".hdf5", ".hdf")
 RADIOML_CLASSES = (
-    *(
-        "OOK",
-        "4ASK",
-        "8ASK",
-        "BPSK",
-        "QPSK",
-        "8PSK",
-        "16PSK",
-        "32PSK",
-        "16APSK",
-        "32APSK",
-        "64APSK",
-        "128APSK",
-    ),
+    *("OOK", "4ASK", "8ASK", "BPSK", "QPSK", "8PSK", "16PSK", "32PSK"),
+    *("16APSK", "32APSK", "64APSK", "128APSK"),
     *("16QAM", "32QAM", "64QAM", "128QAM", "256QAM", "AM-SSB-WC", "AM-SSB-SC", "AM-DSB-WC", "AM-DSB-SC"),
     *("FM", "GMSK", "OQPSK"),
 )
