@@ -1,6 +1,6 @@
 """How well the default planners fly, over several seeds, beside A*.
 
-python -m benchmarks.planning_quality RECOGNITION_JSON [astar] [grid] [maps] [layouts] [radars]
+python -m benchmarks.planning_quality RECOGNITION_JSON [astar] [grid] [maps] [layouts] [radars] [blind]
 
 RECOGNITION_JSON, from `stage=recognize`, gives the eta curve. Training runs on one core.
 """
@@ -9,6 +9,7 @@ import argparse
 import time
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -17,18 +18,20 @@ from pipelines.eta import read_curve
 from pipelines.plan_trials import over_seeds
 from planning import SCENARIOS, PlannerSettings, Policy, Scenario
 
+WARY = {"huber": None, "epsilon": (0.2, 0.02)}  # the squared loss heeds rare failures
 
-def _train(scenario: Scenario, seed: int) -> tuple[Policy, float]:
+
+def _train(scenario: Scenario, seed: int, **changes: Any) -> tuple[Policy, float]:
     name = "dqn" if scenario.settings.dimensions == 3 else "ddqn"
     start = time.process_time()
-    policy = planning.train(scenario, PlannerSettings(name, seed))
+    policy = planning.train(scenario, PlannerSettings(name, seed, **changes))
     return policy, time.process_time() - start
 
 
-def _on_maps(title: str, runs: list[tuple[Scenario, int]], within: float) -> None:
+def _on_maps(title: str, runs: list[tuple[Scenario, int]], within: float, **changes: Any) -> None:
     excess, seconds = [], []
     for scenario, seed in runs:
-        policy, taken = _train(scenario, seed)
+        policy, taken = _train(scenario, seed, **changes)
         layouts = planning.evaluation_layouts(scenario)
         found = policy.fly(layouts).summary(planning.fly_astar(scenario, layouts))["excess_cost"]
         excess.append(np.inf if found is None else found)
@@ -55,7 +58,9 @@ def maps(_: Scenario) -> None:
     _on_maps("random maps", runs, 0.02)
 
 
-def _on_layouts(title: str, judge: Scenario, trainings: dict[str, tuple[Scenario, int]]) -> None:
+def _on_layouts(
+    title: str, judge: Scenario, trainings: dict[str, tuple[Scenario, int]], **changes: Any
+) -> None:
     unseen = planning.evaluation_layouts(judge)
     optimum = planning.fly_astar(judge, unseen)
     print(f"{title}, A*: {optimum.summary()}")
@@ -63,7 +68,7 @@ def _on_layouts(title: str, judge: Scenario, trainings: dict[str, tuple[Scenario
     for name, (scenario, seeds) in trainings.items():
         rows = []
         for seed in range(seeds):
-            policy, seconds = _train(scenario, seed)
+            policy, seconds = _train(scenario, seed, **changes)
             row = policy.fly(unseen).judged_by(judge, unseen).summary(optimum) | {"seconds": seconds}
             policy.look_ahead = False
             rows.append(row | {"without_look_ahead": policy.fly(unseen).success.mean()})
@@ -85,6 +90,13 @@ def radars(scenario: Scenario) -> None:
     _on_layouts("4 radars", crowded, {"eta curve": (crowded, 2)})
 
 
+def blind(scenario: Scenario) -> None:
+    """Trained and flown without the look-ahead."""
+    _on_maps("stealth2d, blind", [(Scenario("stealth2d"), seed) for seed in range(3)], 0.01, look_ahead=False)
+    for title, changes in (("blind", {}), ("blind and wary", WARY)):
+        _on_layouts(f"2 radars, {title}", scenario, {"eta curve": (scenario, 3)}, look_ahead=False, **changes)
+
+
 def astar(scenario: Scenario) -> None:
     """What halving the cells of the 3D search changes."""
     unseen = planning.evaluation_layouts(scenario, 200)
@@ -95,7 +107,7 @@ def astar(scenario: Scenario) -> None:
 
 
 def main() -> None:
-    checks = {check.__name__: check for check in (astar, grid, maps, layouts, radars)}
+    checks = {check.__name__: check for check in (astar, grid, maps, layouts, radars, blind)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("recognition_json", type=Path)
     parser.add_argument("checks", nargs="*", help=f"any of {', '.join(checks)}; all by default")

@@ -70,7 +70,8 @@ def claims(ctx: Context, printed: Trial, printed_policies: Sequence[Policy]) -> 
             f"Double DQN {excess(theirs[PRETRAINED], rounds)}; DQN {excess(theirs[PLAIN])}",
             f"Double DQN {excess(ours[BASE])}; DQN {excess(ours[PLAIN])}",
             "0",
-            f"The start's learned value less its exact value, over the second half of training. {method}",
+            f"The start's learned value less its exact value, over the second half of training; "
+            f"below 0 is an underestimate. {method}",
         ),
         Claim(
             "Stealth paper: pre-training shortens training",

@@ -51,7 +51,8 @@ def claims(ctx: Context) -> Findings:
         "mean eta along the path: " + "; ".join(f"{name} {eta['DQN', name]}" for name in compared),
         "A*: " + "; ".join(f"{name} {eta['A*', name]}" for name in compared),
         f"One seed. Every path is judged by the measured curve, on the {shared.sum()} of {len(layouts)} "
-        f"unseen layouts that all planners solve. The DQN's safe arrivals, in that order: {success}.",
+        f"unseen layouts that all planners solve. The DQN's safe arrivals, in that order: {success}. "
+        "No eta and constant eta have the same shortest paths, and differ by which of them is taken.",
     )
     return [row], [partial(figures.trade_off, results)]
 

@@ -47,7 +47,7 @@ def fly_all(
     scenario = Scenario(*world)
     optimum = fly_plans(scenario, layouts, plans)
     flown = {"A*": optimum, "greedy": fly_greedy(scenario, layouts, planner.look_ahead)}
-    name = variant = "A*" if planner.name == "astar" else "greedy"
+    name = variant = "A*" if planner.name == "astar" else planner.name
     about: dict[str, Any] = {"transferred": False}
     history = None
     if saved:

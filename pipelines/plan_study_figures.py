@@ -41,14 +41,15 @@ def ucav_returns(returns: Mapping[str, np.ndarray]) -> Figure:
     picture.legend(loc="outside lower center", ncols=4, frameon=False)
     caption = (
         "UCAV paper, Fig. 6. Training flights in one layout, averaged by tens and over seeds. Eq. 16, the "
-        "logistic function, turns any return of Eq. 13 into 1, so the arrivals are drawn beside it."
+        "logistic function, turns Eq. 13's returns into 1 and the default's costs into about 0, so the "
+        "arrivals are drawn beside it."
     )
     return Figure("ucav_fig6", caption, picture, data)
 
 
 def ucav_ends(scenario: ScenarioSettings, ends: Mapping[str, np.ndarray]) -> Figure:
     """The UCAV paper's Fig. 8b. Each value has a row for each flight: x, y, and whether it arrived."""
-    picture, data = style.canvas(9, 4.9), _Columns("planner", "x_km", "y_km", "arrived")
+    picture, data = style.canvas(10, 4.9), _Columns("planner", "x_km", "y_km", "arrived")
     for axes, (name, rows) in zip(picture.subplots(1, len(ends)), ends.items(), strict=True):
         arrived = rows[:, 2] > 0
         axes.plot(*rows[arrived, :2].T, ".", color=style.BLUE, label="arrived here", clip_on=False, zorder=3)
@@ -76,9 +77,10 @@ def trade_off(results: Sequence[Mapping[str, Any]]) -> Figure:
             axes.plot(
                 *points, marker + line, color=color, mfc=fill, markersize=6, label=f"{planner}, {label}"
             )
-        for row in curve:
+        for place, row in enumerate(curve):
             point = row["length_km"], 100 * row["mean_eta"]
-            axes.annotate(f"{row['weight']:g}", point, (7, -9), textcoords="offset points", color=color)
+            offset = (-22, 2) if place % 2 else (7, -9)
+            axes.annotate(f"{row['weight']:g}", point, offset, textcoords="offset points", color=color)
     axes.set(xlabel="mean path length, km", ylabel="mean η along the path, %")
     axes.margins(0.1)
     axes.legend(loc="lower right")

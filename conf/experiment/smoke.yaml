@@ -10,7 +10,7 @@ data:
 scenario:
   evaluation_layouts: 20
 planner:
-  steps: 100
+  steps: 400
   warmup: 500
   hidden: [32, 32]
 study:
