@@ -57,7 +57,7 @@ def ucav_ends(scenario: ScenarioSettings, ends: Mapping[str, np.ndarray]) -> Fig
         draw_map(axes, scenario, np.zeros((0, 2)))
         axes.set_title(f"{name}: {arrived.sum()} of {len(rows)} arrive")
         data.add(name, *rows.T)
-    picture.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=4, frameon=False)
+    picture.legend(*axes.get_legend_handles_labels(), loc="outside right center", frameon=False)
     return Figure("ucav_fig8b", "UCAV paper, Fig. 8b. Where many flights end, from above.", picture, data)
 
 
