@@ -9,6 +9,7 @@ from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
+import scipy.stats
 
 import recognition
 import signals
@@ -17,7 +18,7 @@ from pipelines import generate
 from pipelines.context import Context
 from pipelines.models import features, model_file, recordings_model
 from pipelines.settings import load_settings
-from recognition.training import fit, pretrained
+from recognition.training import fit
 from signals.outsiders import OUTSIDERS, generate_outsider
 
 
@@ -28,10 +29,11 @@ def trained(ctx: Context) -> recognition.Recognizer:
 def shuffled_labels(ctx: Context, rng: np.random.Generator) -> None:
     path, settings = generate.dataset(ctx), ctx.settings.recognizer
     frames, blocks = signals.Dataset(path), features(ctx, path, [path], settings)
-    labels = rng.permutation(frames.label)
-    model = fit(settings, blocks, labels, frames.split, frames.classes, pretrained(settings))
-    right = (model.decide(blocks).argmax(axis=1) == frames.label)[frames.split == "test"]
-    print(f"shuffled labels: {right.mean():.2%} of {len(right)}")
+    rates = []
+    for _ in range(30):  # one shuffle gives whole classes the same wrong or right answer, by chance
+        model = fit(settings, blocks, rng.permutation(frames.label), frames.split, frames.classes, {})
+        rates.append((model.decide(blocks).argmax(axis=1) == frames.label)[frames.split == "test"].mean())
+    print(f"trained on shuffled labels: {np.mean(rates):.2%} +- {scipy.stats.sem(rates):.2%}")
 
 
 def arithmetic(ctx: Context) -> None:

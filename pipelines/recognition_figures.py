@@ -114,7 +114,7 @@ def eta_figure(recognition: Mapping[str, Any]) -> Figure:
         data["es_n0_db"] = snr_db + offset_db
         top = axes.secondary_xaxis("top", functions=(lambda x: x + offset_db, lambda x: x - offset_db))
         top.set_xlabel("Es/N0 (dB)")
-    axes.legend(loc="lower right", bbox_to_anchor=(1, 0.12))
+    picture.legend(loc="outside lower center", ncols=5, frameon=False, columnspacing=1)
     return Figure("eta_by_snr", caption, picture, data)
 
 

@@ -65,7 +65,7 @@ class RecognizerSettings:
 
 _FUSED = RecognizerSettings()
 _RESNET = replace(
-    _FUSED, name="resnet", components=((24, 64), (24, 96)), numbers=(), compare=("traditional",)
+    _FUSED, name="resnet", components=((24, 192), (24, 64)), numbers=(), compare=("traditional",)
 )
 _PAPER = replace(_RESNET, name="paper", views=("plain_spectrum",), stages=(4, 4), components=((64,), (256,)))
 _STATISTICS = replace(_FUSED, name="statistics", views=(), components=((),), compare=("traditional",))
