@@ -25,6 +25,7 @@ SMALL = (
     "signals.classes=[BPSK,QPSK,QAM16]",
     "data.train_frames=24",
     "recognizer.compare=[]",
+    "planner.steps=8000",
 )
 DATED = ("run.json", "report.html")
 
@@ -117,7 +118,7 @@ def main() -> int:
     parser.add_argument("overrides", nargs="*", metavar="KEY=VALUE")
     parser.add_argument("--kills", type=int, default=20)
     parser.add_argument("--signal", choices=["KILL", "INT"], default="KILL")
-    parser.add_argument("--small-disk", type=Path, help="a file system of about 64 MB, which will be filled")
+    parser.add_argument("--small-disk", type=Path, help="a file system of about 200 MB, which will be filled")
     arguments = parser.parse_intermixed_args()
     if arguments.small_disk and shutil.disk_usage(arguments.small_disk).total > 2**28:
         parser.error("--small-disk is larger than 256 MiB; give a file system made for this")
