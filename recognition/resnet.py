@@ -15,7 +15,7 @@ STAGES = tuple(slice(*ends) for ends in pairwise(accumulate(WIDTHS, initial=0)))
 
 _IMAGENET_MEAN = (0.485, 0.456, 0.406)
 _IMAGENET_STD = (0.229, 0.224, 0.225)
-_BATCH = 32
+_BATCH = 128
 
 
 class ResNet:
