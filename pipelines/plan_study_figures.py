@@ -49,15 +49,16 @@ def ucav_returns(returns: Mapping[str, np.ndarray]) -> Figure:
 
 def ucav_ends(scenario: ScenarioSettings, ends: Mapping[str, np.ndarray]) -> Figure:
     """The UCAV paper's Fig. 8b. Each value has a row for each flight: x, y, and whether it arrived."""
-    picture, data = style.canvas(10, 4.9), _Columns("planner", "x_km", "y_km", "arrived")
+    picture, data = style.canvas(9.5, 5), _Columns("planner", "x_km", "y_km", "arrived")
     for axes, (name, rows) in zip(picture.subplots(1, len(ends)), ends.items(), strict=True):
         arrived = rows[:, 2] > 0
-        axes.plot(*rows[arrived, :2].T, ".", color=style.BLUE, label="arrived here", clip_on=False, zorder=3)
-        axes.plot(*rows[~arrived, :2].T, "x", color=style.RED, label="failed here", clip_on=False, zorder=3)
+        look = {"clip_on": False, "in_layout": False, "zorder": 3}  # a flight may end outside the airspace
+        axes.plot(*rows[arrived, :2].T, ".", color=style.BLUE, label="arrived here", **look)
+        axes.plot(*rows[~arrived, :2].T, "x", color=style.RED, label="failed here", **look)
         draw_map(axes, scenario, np.zeros((0, 2)))
         axes.set_title(f"{name}: {arrived.sum()} of {len(rows)} arrive")
         data.add(name, *rows.T)
-    picture.legend(*axes.get_legend_handles_labels(), loc="outside right center", frameon=False)
+    picture.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=4, frameon=False)
     return Figure("ucav_fig8b", "UCAV paper, Fig. 8b. Where many flights end, from above.", picture, data)
 
 

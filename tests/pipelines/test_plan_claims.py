@@ -7,6 +7,7 @@ import pytest
 
 from pipelines import plan_claims, plan_claims_learning
 from pipelines.plan_trials import as_printed
+from pipelines.report import render
 from pipelines.settings import load_settings
 
 
@@ -45,7 +46,7 @@ def test_every_claim_and_figure_is_there(ctx):
     assert len(claims) == 9 and all(all(astuple(claim)) for claim in claims)
     limits = {claim.paper: claim.limit for claim in claims}
     assert (limits["173.05 km"], limits["178.91 km"], limits["90%"]) == ("163.68 km", "178.91 km", "100.0%")
-    figures = [draw() for draw in drawings]
+    figures = [render(draw) for draw in drawings]  # a layout that collapses warns, which fails the test
     printed = {"ucav_fig6", "ucav_fig8a", "ucav_fig8b", *(f"stealth_fig{number}" for number in range(3, 10))}
-    assert {figure.name for figure in figures} == printed | {"listening", "stealth_learning"}
-    assert all(len({len(column) for column in figure.data.values()}) == 1 for figure in figures)
+    assert {figure["name"] for figure in figures} == printed | {"listening", "stealth_learning"}
+    assert all(figure["csv"].count(b"\n") > 1 for figure in figures)
