@@ -42,6 +42,7 @@ class Answer:
         return fields
 
 
+_FAINTER_DB = 16.0
 _SILENCE = Answer(NOISE, 1.0, None, None, None)
 
 
@@ -81,7 +82,7 @@ def classify(
     """Classify the strongest signal in an array of samples, a file or an open `Recording`."""
     recording = open_recording(source, sample_rate_hz=sample_rate_hz)
     scan = find_segments(recording)
-    frames = [observe(segment.samples) for segment in scan.segments]
+    frames = [observe(segment.samples, segment.keyed_rate) for segment in scan.segments]
     rows = model.probabilities(frames).tolist() if frames else []
     segments = tuple(
         _judge(segment, frame, dict(zip(model.classes, row, strict=True)))
@@ -119,17 +120,20 @@ def _judge(segment: Segment, frame: Observation, probabilities: dict[str, float]
 def _combine(segments: Sequence[SegmentResult]) -> Answer:
     """Average the probabilities of the segments that hold a signal, by length.
 
-    Segments of one recording share its faults, so their evidence is averaged and not multiplied.
+    Segments of one recording share its faults, so their evidence is averaged and not multiplied. Those
+    far fainter than the best are left out: a receiver's gain control makes such bursts of the noise.
     """
-    live = [segment for segment in segments if segment.snr_db is not None]
+    heard = [(segment.snr_db, segment) for segment in segments if segment.snr_db is not None]
+    if not heard:
+        return _SILENCE
+    least_db = min(max(snr_db for snr_db, _ in heard), 10) - _FAINTER_DB
+    live = [segment for snr_db, segment in heard if snr_db > least_db]
     total = sum(segment.stop - segment.start for segment in live)
     shares: Counter[str] = Counter()
     for segment in live:
         shares.update(
             {name: p * (segment.stop - segment.start) / total for name, p in segment.probabilities.items()}
         )
-    if not live:
-        return _SILENCE
     name = max({segment.modulation for segment in live}, key=lambda name: (shares[name], name))
     agreeing = [segment for segment in live if segment.modulation == name]
 

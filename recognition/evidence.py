@@ -16,10 +16,10 @@ from scipy.interpolate import CubicSpline
 from signals.density import ANGLES, NOISE_SHARES, RADII, log_density, noise_rung
 from signals.modulations import MODULATIONS, Modulation
 from signals.observation import Observation
+from signals.pauses import has_carrier
 from signals.synchronise import OFFSET_PENALTY
 
 _DEPTHS = (1.0, 0.7, 0.45)
-_LEAST_CARRIER_SHARE = 0.1
 _RUNGS = np.arange(len(NOISE_SHARES))
 _FINE_RUNGS = np.linspace(0, _RUNGS[-1], 10 * _RUNGS[-1] + 1)
 _TO_FINE_RUNGS = CubicSpline(_RUNGS, np.eye(len(_RUNGS)))(_FINE_RUNGS).T
@@ -55,12 +55,12 @@ def weigh(observations: Sequence[Observation], modulations: Sequence[str]) -> Ev
         for name in ("symbol_noise", "carrier_search_cost", "staggered")
     )
     prior = _noise_prior(floor, symbols)
-    has_carrier = np.array([abs(frame.symbols.mean()) ** 2 > _LEAST_CARRIER_SHARE for frame in observations])
+    with_carrier = np.flatnonzero([has_carrier(frame.symbols) for frame in observations])
     nats = np.full((len(observations), len(modulations)), _IMPOSSIBLE)
     noise_share = np.ones_like(nats)
     for column, name in enumerate(modulations):
         modulation = MODULATIONS[name]
-        rows = np.flatnonzero(has_carrier) if modulation.keyed else slice(None)
+        rows = with_carrier if modulation.keyed else slice(None)
         by_rung = [
             _likelihood(harmonics[:, rows], symbols[rows], cost[rows], variant)
             for variant in _variants(modulation)

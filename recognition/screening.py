@@ -14,6 +14,7 @@ from signals.bursts.slots import Slot
 from signals.lines import CERTAIN, power
 from signals.modulations import MODULATIONS
 from signals.observation import Observation
+from signals.pauses import find_pauses, has_carrier
 from signals.settings import MIN_SYMBOLS
 from signals.tuning import excerpt
 
@@ -38,12 +39,12 @@ def screen(segment: Segment, frame: Observation) -> dict[str, float]:
     has_band = frame["band_strength"] > CERTAIN and symbols >= MIN_SYMBOLS
     has_clock = clock > max(CERTAIN - 5, 0.01 * symbols)
     has_constellation = nats > 2 + 0.05 * symbols
-    has_carrier = frame["carrier_strength"] > 15 + 0.04 * symbols
+    is_locked = frame["carrier_strength"] > 15 + 0.04 * symbols
     # All that blurs the constellation is the noise beside the band, and the band has a known shape.
     textbook = fitted < 1.3 * floor + 0.004 and frame["band_misfit"] < 0.1
     # Pulses make the envelope dip between symbols. Frequency modulation of any kind never does.
     dips = 1.04 + kurtosis_error * (-2 if textbook else 2) < kurtosis < 3 + 2 * kurtosis_error
-    linear = (has_clock or has_constellation) if textbook else (has_constellation and has_carrier)
+    linear = (has_clock or has_constellation) if textbook else (has_constellation and is_locked)
     # A carrier gives any signal a constellation of sorts. Keying also has levels, which AM and a tone lack.
     analogue = tuple(MODULATIONS.values())[best].keyed and not (has_clock or _has_levels(frame.symbols))
     if has_band and dips and linear and not analogue:
@@ -66,6 +67,9 @@ def envelope_kurtosis(samples: np.ndarray, frame: Observation) -> tuple[float, f
     cut = excerpt(scipy.fft.fft(samples), frame["carrier_offset"], min(6 * rate, 2))
     passed = np.abs(cut.offsets) < min(1.3 * rate, 0.5)
     size = power(cut.samples(passed)).astype(float)
+    if not has_carrier(frame.symbols):  # the pauses between packets are no dips
+        halves = (2 * rate * cut.step * np.arange(len(size))).astype(int)
+        size = size[~find_pauses(np.bincount(halves, size) / np.maximum(np.bincount(halves), 1))[halves]]
     noise = frame["noise_power"] * passed.sum() / len(samples)
     signal = max(size.mean() - noise, 1e-3 * size.mean()) + 1e-30
     kurtosis = (np.mean(size**2) - 4 * signal * noise - 2 * noise**2) / signal**2

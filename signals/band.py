@@ -6,6 +6,7 @@ pulse's spectrum. We fit that to the periodogram by Whittle's likelihood, once f
 
 import math
 from dataclasses import dataclass
+from operator import itemgetter
 
 import numba
 import numpy as np
@@ -15,9 +16,14 @@ from signals.lines import wrap
 _FEWEST_BINS = 8
 _CELLS_A_RATE = 20
 _PULSES = (0.35, None)
-_GOOD_FIT = 0.1
+_GOOD_FIT, _POOR_FIT = 0.1, 0.6
+_RESTARTS = np.array([0.5, 0.6, 0.72, 0.85, 1.2, 1.45, 1.75])
 _RANGE = 0.01
 """Detail more than 20 dB below the signal carries little weight: real transmitters differ there."""
+
+_Fit = tuple[float, np.ndarray, np.ndarray]
+"""The cost, the parameters (noise, signal, centre, rate, roll-off), and their covariance."""
+_COST = itemgetter(0)
 
 
 @dataclass(frozen=True)
@@ -114,16 +120,19 @@ def _fit(
         area = (level[near < 1.2] - floor).sum() * pooled / n
         peak = max(level[near <= max(0.2, near.min())].mean() - floor, 1e-3)
         rate = min(max(area / peak, rate / 2), rate * 1.1)
-    fits = []
-    for roll_off in roll_offs:
+
+    def descend(rate: float, roll_off: float | None) -> _Fit:
         start = np.array([floor, 1 - floor, centre, rate, roll_off or 0.0])
         free = np.array([True, True, True, not rate_known, roll_off is not None])
-        fits.append(_descend(f, level, start, free, pooled, _FEWEST_BINS / n))
-    cost, parameters, covariance = min(fits, key=lambda fit: fit[0])
+        return _descend(f, level, start, free, pooled, _FEWEST_BINS / n)
+
+    fits = [descend(rate, roll_off) for roll_off in roll_offs]
+    if not rate_known and _misfit(f, level, min(fits, key=_COST)[1], pooled) > _POOR_FIT:
+        # The nulls of a rectangular pulse give the likelihood many peaks, and a preamble misleads the start.
+        fits += [descend(start, None) for start in np.clip(rate * _RESTARTS, _FEWEST_BINS / n, 0.75)]
+    cost, parameters, covariance = min(fits, key=_COST)
     noise, signal, centre, rate, roll_off = parameters.tolist()
-    model = noise + signal * _shape(f, centre, rate, roll_off)
-    error = ((level - model) / (model + _RANGE))[np.abs(f - centre) < 1.2 * rate + pooled / n]
-    misfit = math.sqrt(max(float(np.mean(error**2)) - 1 / pooled, 0))
+    misfit = _misfit(f, level, parameters, pooled)
     spreads = np.sqrt(np.diag(covariance) * (1 + pooled * misfit**2))
     white_cost = pooled * cells * (math.log(level.mean() + _RANGE) + 1)
     return Band(
@@ -139,6 +148,13 @@ def _fit(
     )
 
 
+def _misfit(f: np.ndarray, level: np.ndarray, parameters: np.ndarray, pooled: int) -> float:
+    noise, signal, centre, rate, roll_off = parameters
+    model = noise + signal * _shape(f, centre, rate, roll_off)
+    error = ((level - model) / (model + _RANGE))[np.abs(f - centre) < 1.2 * rate + f[1] - f[0]]
+    return math.sqrt(max(float(np.mean(error**2)) - 1 / pooled, 0))
+
+
 def _descend(
     f: np.ndarray,
     level: np.ndarray,
@@ -146,8 +162,8 @@ def _descend(
     free: np.ndarray,
     pooled: int,
     lowest_rate: float,
-) -> tuple[float, np.ndarray, np.ndarray]:
-    """Fisher scoring over (noise, signal, centre, rate, roll-off); returns the cost and covariance too."""
+) -> _Fit:
+    """Fisher scoring."""
     centre, rate, roll_off = parameters[2:]
     low = np.array([1e-6, 1e-3, centre - rate, max(rate / 3, min(lowest_rate, rate)), 0.1 * (roll_off > 0)])
     high = np.array([10, 10, centre + rate, min(rate * 3, 0.75), 1.0 * (roll_off > 0)])

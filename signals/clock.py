@@ -77,10 +77,11 @@ class _Feature:
         return line, float(line.strength * np.vdot(self.z, self.z).real / self.chance[cell])
 
 
-def recover_clocks(spectrum: np.ndarray, band: Band) -> list[Clock]:
+def recover_clocks(spectrum: np.ndarray, band: Band, rate_known: bool = False) -> list[Clock]:
     """The symbol clock of the signal that `band` describes, from the FFT of a record.
 
-    A short record's lines are weak, so it gets several candidates, for the symbols to choose among.
+    A short record's lines are weak, so it gets several candidates, for the symbols to choose among. With
+    `rate_known`, only a line at the band's own rate is looked for.
     """
     n = len(spectrum)
     cut = excerpt(spectrum, band.centre, (8 if band.roll_off is None else 4) * band.rate)
@@ -114,13 +115,15 @@ def recover_clocks(spectrum: np.ndarray, band: Band) -> list[Clock]:
 
     short = n * band.rate < _SHORT_SYMBOLS
     cells = _cells(min(max(rate / 4, 2 * _FEWEST_SYMBOLS), rate), min(1.9 * rate, 1.2 * n, m - 1))
+    if rate_known:
+        cells, short = _cells(rate - 1, rate + 1), False
     one_axis = square_strength > CERTAIN / 2 and between.strength > min(above.strength, below.strength)
     support = (square.strengths(middle + cells) + square.strengths(middle - cells)) / 2 if one_axis else 0
     clocks = []
     for cell, odds in islice(envelope.peaks(cells, rate, rate_spread, support), 1 + _RUNNERS_UP * short):
         line, strength = envelope.measure(cell)
         clocks.append(clock(line, None, odds, strength))
-    if not one_axis:
+    if not (one_axis or rate_known):
         carrier = Line(
             cut.tuned_to + (above.frequency + below.frequency) / (4 * cut.step),
             (above.drift + below.drift) / (4 * cut.step),

@@ -16,6 +16,7 @@ from signals.equaliser import equalise
 from signals.errors import require
 from signals.lines import CERTAIN, Line, measure_line, power, wrap
 from signals.matched_filter import matched_filter
+from signals.pauses import find_pauses, has_carrier
 from signals.settings import MAX_FRAME_SAMPLES, MIN_FRAME_SAMPLES
 from signals.synchronise import Lock, lock_carrier
 
@@ -86,17 +87,19 @@ def estimate(x: np.ndarray) -> Estimate:
     return receive(x).estimate
 
 
-def receive(x: np.ndarray) -> Reception:
-    """`estimate`, with the recovered symbols."""
+def receive(x: np.ndarray, keyed_rate: float | None = None) -> Reception:
+    """`estimate`, with the recovered symbols. `keyed_rate` is as in `signals.bursts.Segment`."""
     x, unit = _normalise(x)
     n = len(x)
     spectrum = scipy.fft.fft(x)
     rest, tone_strength = _without_tone(x, spectrum)
     periodogram = power(rest) / n
     band = fit_band(periodogram)
+    if keyed_rate:
+        band = refit_band(periodogram, band, keyed_rate)
     trials = [
         _try_clock(x, spectrum, refit_band(periodogram, band, c.rate), c, tone_strength >= CERTAIN)
-        for c in recover_clocks(rest, band)
+        for c in recover_clocks(rest, band, rate_known=bool(keyed_rate))
     ]
     clock, fitted, lock, symbol_noise, snr_db, middle = max(trials, key=lambda t: t.odds(n * band.rate))
     tuned = clock.carrier or Line(fitted.centre, 0, 0, 0)
@@ -125,7 +128,7 @@ def receive(x: np.ndarray) -> Reception:
         carrier_search_cost=lock.search_cost,
     )
     plain = {name: np.asarray(value).item() for name, value in vars(found).items()}
-    return Reception(Estimate(**plain), lock.symbols, spectrum)
+    return Reception(Estimate(**plain), _without_pauses(lock.symbols), spectrum)
 
 
 class _Trial(NamedTuple):
@@ -157,6 +160,14 @@ def _try_clock(x: np.ndarray, spectrum: np.ndarray, band: Band, clock: Clock, ha
     return _Trial(
         clock, band, lock_carrier(symbols, symbol_noise, spread, zero), symbol_noise, snr_db, middle
     )
+
+
+def _without_pauses(symbols: np.ndarray) -> np.ndarray:
+    """A pause would pass for the inner points of a QAM."""
+    pauses = find_pauses(power(symbols))
+    if has_carrier(symbols) or not pauses.any():
+        return symbols
+    return symbols[~pauses] / np.sqrt(power(symbols[~pauses]).mean())
 
 
 def _normalise(x: np.ndarray) -> tuple[np.ndarray, float]:

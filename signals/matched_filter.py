@@ -27,7 +27,8 @@ def matched_filter(
     branches = np.concatenate([times, times + period / 2]) if clock.carrier else times
     if band.roll_off is None:
         sums = np.concatenate([[0], np.cumsum(x * carrier.wave(n).conj(), dtype=complex)])
-        start, stop = (np.ceil(branches + side * period).astype(int) for side in (-0.5, 0.5))
+        start = np.ceil(branches - period / 2).astype(int).clip(0, n - 1)  # a wild clock may overrun x
+        stop = np.ceil(branches + period / 2).astype(int).clip(start + 1, n)
         y, noise_gain = (sums[stop] - sums[start]) / (stop - start), float(np.mean(1 / (stop - start)))
     else:
         cut = excerpt(spectrum, carrier.frequency, 6 * clock.rate)

@@ -32,9 +32,9 @@ class Observation:
         return float(self.estimates[ESTIMATES.index(name)])
 
 
-def observe(x: np.ndarray) -> Observation:
-    """Observe one frame of 128 to 2**20 complex samples."""
-    reception = receive(x)
+def observe(x: np.ndarray, keyed_rate: float | None = None) -> Observation:
+    """Observe one frame of 128 to 2**20 complex samples. `keyed_rate` is as in `signals.bursts.Segment`."""
+    reception = receive(x, keyed_rate)
     found = reception.estimate
     width = min(IMAGE_SAMPLES_PER_SYMBOL * found.symbol_rate, 2**20 / len(x))
     tuned = excerpt(reception.spectrum, found.carrier_offset, width).samples()

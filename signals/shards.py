@@ -15,18 +15,21 @@ SHARD_FRAMES = 256
 SHARD_SAMPLES = 2**22
 """A shard holds at most `SHARD_FRAMES` frames, and about this many samples."""
 
+_COLUMNS = ("label", "snr_db", "split", "group")
+
 SPLIT_SHARES = (0.6, 0.2, 0.2)
 """How users' data is shared out among the splits."""
 
 
 class Example(NamedTuple):
-    """A frame's samples, and its entries in the data set's columns."""
+    """A frame's samples, its entries in the data set's columns, and the rate that its keying showed."""
 
     samples: np.ndarray
     label: int
     snr_db: float
     split: int
     group: int
+    keyed_rate: float | None = None
 
 
 class Shard(Protocol):
@@ -116,7 +119,7 @@ def make_shard(shard: Shard) -> dict[str, np.ndarray]:
     from signals.observation import observe
 
     examples = list(shard.examples())
-    seen = [observe(example.samples) for example in examples]
+    seen = [observe(example.samples, example.keyed_rate) for example in examples]
     symbols = _parts(np.concatenate([frame.symbols for frame in seen]))
     lengths = [len(example.samples) for example in examples]
     columns = {
@@ -125,7 +128,7 @@ def make_shard(shard: Shard) -> dict[str, np.ndarray]:
         "symbol_count": [len(frame.symbols) for frame in seen],
         "estimates": [frame.estimates for frame in seen],
         "sample_count": lengths,
-        **{name: [getattr(example, name) for example in examples] for name in Example._fields[1:]},
+        **{name: [getattr(example, name) for example in examples] for name in _COLUMNS},
     }
     if shard.store_iq:
         columns["iq"] = [_parts(np.pad(e.samples, (0, max(lengths) - len(e.samples)))) for e in examples]

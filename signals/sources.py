@@ -48,7 +48,8 @@ class RecordingShard:
                 segments = find_segments(part, self.most_frames, self.frame_samples, mark.band).segments
                 require(segments, f"{path}: samples {mark.start} to {mark.stop} are constant; take them out")
                 for segment in segments:
-                    yield Example(segment.samples, stretch.label, np.nan, stretch.split, stretch.group)
+                    columns = stretch.label, np.nan, stretch.split, stretch.group
+                    yield Example(segment.samples, *columns, segment.keyed_rate)
 
 
 def source_files(path: str | Path) -> list[Path]:

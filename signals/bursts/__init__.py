@@ -6,7 +6,7 @@ import numpy as np
 
 from signals.bursts.cutting import cut_out
 from signals.bursts.search import MOST_SAMPLES, Signal, find_signal, piece_samples
-from signals.bursts.slots import WHOLE_BAND, Slot, measure_spectrum
+from signals.bursts.slots import WHOLE_BAND, Slot, Spectrum, measure_spectrum
 from signals.bursts.windows import analytic, choose_windows, normalise, real_part, signals_own_mean
 from signals.lines import CERTAIN, wrap
 from signals.recordings import Recording
@@ -145,14 +145,23 @@ def _search(recording: Recording, place: range, within: Slot) -> _Window | None:
         # Only a signal that reaches down to 0 Hz can be at baseband, where it needs its negative frequencies.
         if signal is None or signal.slot.centre > 0.85 * signal.slot.width:
             return passband
-    z += np.complex64(signals_own_mean(z, mean, measure_spectrum(z, [range(len(z))]).density))
+    spectrum = measure_spectrum(z, [range(len(z))])
+    z += np.complex64(signals_own_mean(z, mean, spectrum.density))
     baseband = _Window(place.start, z, unit, False, find_signal(z, within))
-    if passband and passband.signal:
-        found = baseband.signal
-        centred = found and abs(found.slot.centre) < 0.2 * found.slot.width
-        if not (found and centred and found.clock > min(max(passband.signal.clock, 8), CERTAIN)):
-            return passband
+    if passband and passband.signal and not _at_baseband(baseband.signal, spectrum, passband.signal):
+        return passband
     return baseband
+
+
+def _at_baseband(found: Signal | None, spectrum: Spectrum, rival: Signal) -> bool:
+    """Whether what was `found` in a real signal's whole `spectrum` is pulses at 0 Hz, with the better clock.
+
+    A passband signal and its mirror image also make a hump about 0 Hz, but one with a hole in the middle.
+    """
+    if found is None or abs(found.slot.centre) > 0.2 * found.slot.width:
+        return False
+    filled = spectrum.level(0, found.slot.width / 5) > 0.2 * spectrum.level(0, found.slot.width)
+    return filled and found.clock > min(max(rival.clock, 8), CERTAIN)
 
 
 def _alike(window: _Window, strongest: _Window) -> bool:

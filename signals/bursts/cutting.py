@@ -16,6 +16,8 @@ from signals.tuning import excerpt
 SAMPLES_PER_SYMBOL = 12
 """What a signal is resampled to, if it has more than twice as many."""
 
+_SHORTEST_LOOP = 100  # symbols
+
 
 @dataclass(frozen=True)
 class Cut:
@@ -35,6 +37,7 @@ def decimation_for(rate: float) -> float:
 
 def cut_out(x: np.ndarray, slot: Slot) -> Cut:
     """The signal in `slot`, steadied, and with no neighbours."""
+    x = _without_repeats(x, int(_SHORTEST_LOOP / slot.width))
     decimation = decimation_for(slot.width)
     centred = decimation == 1 and abs(slot.centre) < min(0.1, slot.width)
     size = max(round(len(x) / decimation), MIN_FRAME_SAMPLES)
@@ -48,6 +51,21 @@ def cut_out(x: np.ndarray, slot: Slot) -> Cut:
     slot = Slot(slot.centre * centred * cut.step, slot.width * cut.step)
     samples, keyed_rate = regularise_keying(samples, slot)
     return Cut(samples if keyed_rate else steady(samples, slot), cut.tuned_to, cut.step, keyed_rate)
+
+
+def _without_repeats(x: np.ndarray, shortest: int) -> np.ndarray:
+    """One turn of a waveform that plays in a loop, as from a signal generator; anything else as it is.
+
+    Repeats add no symbols, and break the spectrum up into lines.
+    """
+    lags = np.arange(max(shortest, MIN_FRAME_SAMPLES), len(x) // 2 + 1)
+    if not len(lags):
+        return x
+    sums = np.abs(scipy.fft.ifft(power(scipy.fft.fft(x, scipy.fft.next_fast_len(len(x) + lags[-1])))))
+    correlation, whole = sums[lags] / (len(x) - lags), sums[0] / len(x)
+    usual = np.median(correlation)  # of a carrier
+    repeats = np.flatnonzero(correlation - usual > 0.9 * (whole - usual))
+    return x[: lags[repeats[0]]] if len(repeats) and usual < 0.95 * whole else x
 
 
 def _flatten(bins: np.ndarray, distance: np.ndarray) -> np.ndarray:

@@ -15,6 +15,8 @@ on-off keying, and a burst over 10, longer than a click."""
 
 _DEEPEST_GAP = 0.01
 _LEAST_RISE = 1.5
+_STEADY_KURTOSIS = 1.6
+_STEADY_SAMPLES = 128  # independent ones, from which a kurtosis is known to within 0.2
 
 
 def slot_power(spectrum: np.ndarray, slot: Slot) -> tuple[np.ndarray, float]:
@@ -42,13 +44,32 @@ def find_bursts(spectrum: np.ndarray, slot: Slot, samples: int) -> list[range]:
     _, states, low = max(fits, key=lambda fit: fit[0])
     if states.all():
         return [range(samples)]
-    edges = np.flatnonzero(np.diff(states, prepend=False, append=False)).reshape(-1, 2)
+    edges = _runs(states)
     excess = np.array([(level[start:stop] - low).sum() for start, stop in edges])
     # A burst that the noise could have made is left out.
     bursts = edges[np.argsort(-excess)][: max(np.count_nonzero(excess > 40 * low), 1)]
     return [
         range(round(a * step), samples if b == len(level) else round(b * step)) for a, b in bursts.tolist()
     ]
+
+
+def steady_stretches(x: np.ndarray, slot: Slot) -> list[range]:
+    """Where the envelope of `x` is steadier than that of noise which fills `slot`, longest first.
+
+    A receiver's gain control hides bursts from their power, but not from this: Gaussian noise has a kurtosis
+    of 2, and PSK and QAM have less than 1.5.
+    """
+    block = int(_STEADY_SAMPLES / slot.width)
+    size = power(x[: len(x) // block * block]).reshape(-1, block)
+    excess = np.mean(size**2, axis=1) - _STEADY_KURTOSIS * size.mean(axis=1) ** 2
+    runs = _runs(ndimage.binary_opening(ndimage.binary_closing(excess < 0))).tolist()
+    stretches = [range(a * block, b * block) for a, b in runs if excess[a:b].sum() < 0]
+    return sorted(stretches, key=len, reverse=True)
+
+
+def _runs(on: np.ndarray) -> np.ndarray:
+    """The start and stop of each run of true values, `(runs, 2)`."""
+    return np.flatnonzero(np.diff(on, prepend=False, append=False)).reshape(-1, 2)
 
 
 def _fit_states(level: np.ndarray, low: float, high: float) -> tuple[float, np.ndarray, float]:

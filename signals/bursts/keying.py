@@ -12,6 +12,7 @@ from signals.channel import carrier
 from signals.lines import power, wrap
 
 _FEWEST_EDGES = 10
+_SHORTEST_PERIOD = 3  # samples
 _LONGEST_CYCLE = 9
 """In symbols. A longer time from one edge to the next of its kind may hold a pause of any length."""
 
@@ -23,11 +24,16 @@ def regularise_keying(samples: np.ndarray, slot: Slot) -> tuple[np.ndarray, floa
     for passed, clear in ((4, 0.85), (1.5, 0.8)):  # sharp edges if the noise allows
         y = scipy.fft.ifft(spectrum * np.clip(2 - 2 * distance / passed, 0, 1).astype(np.float32))
         size = np.abs(y) + np.float32(1e-20)
-        level = size / np.quantile(size, 0.95)
+        low, high = np.quantile(size, (0.15, 0.95))
+        if not (clear > 0.8 and low < 0.6 * high and _has_carrier(y, size)):
+            low = 0  # without a carrier, a low level above zero may be the inner ring of a QAM
+        level = (size - low) / (high - low)
         if np.mean(level < 0.3) > 0.15 and np.mean((level < 0.3) | (level > 0.6)) > clear:
-            edges = _edges(level)
-            period = _period(edges)
-            if period and 0.4 < period * slot.width < 4 and not _reverses(y, level, edges, period):
+            off, on = np.median(size[level < 0.3]), np.median(size[level > 0.6])
+            edges = _edges((size - off) / (on - off))
+            period = _period(edges) or 0
+            fits = max(0.4 / slot.width, _SHORTEST_PERIOD) < period < 4 / slot.width
+            if fits and not _reverses(y, level, edges, period):
                 return _retime(_relock(samples, y, size), edges, period), 1 / period
     return samples, None
 
@@ -72,9 +78,14 @@ def _frequency(y: np.ndarray) -> float:
     return float(np.angle(np.sum(steps * np.abs(steps))) / (2 * np.pi))
 
 
+def _has_carrier(y: np.ndarray, size: np.ndarray) -> bool:
+    """Whether one steady carrier runs through all the pulses of `y`, whose magnitude is `size`."""
+    return bool(power(scipy.fft.fft(y * size, 2 * len(y))).max() > 0.8 * np.sum(size**2, dtype=float) ** 2)
+
+
 def _relock(samples: np.ndarray, y: np.ndarray, size: np.ndarray) -> np.ndarray:
     """`samples` on one steady carrier, if they are not. `y` is them filtered, and `size` is |y|."""
-    if power(scipy.fft.fft(y * size, 2 * len(y))).max() > 0.8 * np.sum(size**2, dtype=float) ** 2:
+    if _has_carrier(y, size):
         return samples
     return samples * (y / size).conj() * carrier(len(y), _frequency(y))
 

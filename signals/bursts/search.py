@@ -11,7 +11,7 @@ import numpy as np
 import scipy.fft
 
 from signals.bursts.cutting import cut_out, decimation_for
-from signals.bursts.gating import find_bursts, power_moves
+from signals.bursts.gating import find_bursts, power_moves, steady_stretches
 from signals.bursts.slots import (
     WHOLE_BAND,
     Slot,
@@ -82,6 +82,8 @@ def find_signal(x: np.ndarray, within: Slot = WHOLE_BAND) -> Signal | None:
             return search.whole(best)
     if best and not best.clocked:
         best = search.inside(best)
+    if best and top and not best.clocked:
+        best = search.under_gain_control(top) or best
     flash = brightest_flash(x)
     if flash and flash.overlaps(within):
         unsettled = not (best and search.is_settled(best))
@@ -127,6 +129,15 @@ class _Search:
                 best = found
         return best
 
+    def under_gain_control(self, passband: Slot) -> Signal | None:
+        """Bursts with a clock that are no louder than the noise in `passband` between them."""
+        bursts = steady_stretches(self.x, passband)
+        if not 0 < sum(map(len, bursts)) < 0.9 * len(self.x):
+            return None
+        slot = strongest_slot(measure_spectrum(self.x, bursts[:_SAMPLED_BURSTS]))
+        found = slot and slot.overlaps(passband) and self._with_clock(Signal(slot, slot, bursts))
+        return found if found and found.clocked and not self.spreads(found) else None
+
     def brief(self, flash: Slot, rival: Signal | None) -> Signal | None:
         """The bursts that `flash` points to, if they are real and outdo the `rival`."""
         found = self.examine(flash)
@@ -150,7 +161,7 @@ class _Search:
             if 0.7 < slot.width / guess.width < 1.4:
                 break
         found = self._with_clock(Signal(slot, slot, bursts))
-        return found if found.clocked else self._wandering(found) or found
+        return found if found.clocked else self._keyed_faster(found) or self._wandering(found) or found
 
     def _slot_of_bursts(self, bursts: list[range], slot: Slot) -> Slot:
         """The slot of what the bursts add to the gaps, where noise and steady neighbours cancel."""
@@ -162,6 +173,15 @@ class _Search:
             Spectrum(np.maximum(on.density - 1.5 * off, 0) + 0.01 * off.mean(), on.samples)
         )
         return found if found and found.overlaps(slot) else slot
+
+    def _keyed_faster(self, signal: Signal) -> Signal | None:
+        """Half of keying's power is its carrier, whose wavering makes a hump far narrower than the rate."""
+        wider, probe = replace(signal.slot, width=4 * signal.slot.width), _middle(signal)
+        cut = cut_out(self.x[probe.start : probe.stop], wider) if wider.width < 0.25 else None
+        if not (cut and cut.keyed_rate):
+            return None
+        slot = replace(wider, width=cut.keyed_rate / cut.decimation)
+        return Signal(slot, slot, find_bursts(self.transform, slot, len(self.x)), np.inf)
 
     def _wandering(self, signal: Signal) -> Signal | None:
         """A carrier that wanders far smears the slot wider than the signal ever is."""

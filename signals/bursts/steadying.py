@@ -5,7 +5,7 @@ import scipy.fft
 
 from signals.bursts.slots import Slot
 from signals.channel import phasor
-from signals.lines import scan_drifts, wrap
+from signals.lines import power, scan_drifts, wrap
 from signals.tuning import excerpt
 
 _BLOCK_SYMBOLS = 256
@@ -41,14 +41,13 @@ def steady(samples: np.ndarray, slot: Slot) -> np.ndarray:
 def _drift(blocks: np.ndarray, middles: np.ndarray, symbols: float) -> np.ndarray:
     """The carrier's change in cycles a sample of `blocks`, as a polynomial in the time that `middles` gives.
 
-    The first power of the signal that has a line in most blocks shows the carrier, times that power.
+    A power of the signal that has a line in most blocks shows the carrier, times that power. The square goes
+    first, as the signal's own lines move with the data when that is not scrambled.
     """
     cycles, size = np.angle(blocks) / np.float32(2 * np.pi), blocks.shape[1]
-    for order in (1, 2, 4, 8):
-        lines = [
-            _strongest_line(z, order * _FASTEST_DRIFT * symbols**2, size / symbols)
-            for z in np.abs(blocks) ** min(order, 2) * phasor(order * cycles)
-        ]
+    for order in (2, 1, 4, 8):
+        raised = np.abs(blocks) ** min(order, 2) * phasor(order * cycles)
+        lines = [_strongest_line(z, order * _FASTEST_DRIFT * symbols**2, size / symbols) for z in raised]
         bins, strength = np.transpose(lines)
         seen = strength > _LINE_STRENGTH
         if seen.sum() < max(4, len(seen) / 2):
@@ -64,8 +63,17 @@ def _drift(blocks: np.ndarray, middles: np.ndarray, symbols: float) -> np.ndarra
         t, bins, weight = t[kept], bins[kept], weight[kept]
         fits = [np.polyfit(t, bins, degree, w=weight) for degree in range(min(len(t) - 1, 4))]
         costs = [np.sum((weight * (np.polyval(fit, t) - bins)) ** 2) + 12 * len(fit) for fit in fits]
-        return np.append(fits[int(np.argmin(costs))][:-1], 0) / (order * size)
+        change = np.append(fits[int(np.argmin(costs))][:-1], 0) / size
+        if _sharpens(raised.ravel(), change):
+            return change / order
     return np.zeros(1)
+
+
+def _sharpens(z: np.ndarray, frequency: np.ndarray) -> bool:
+    """Whether taking this polynomial out of the frequency of `z` leaves its strongest line no weaker."""
+    turns = np.polyval(np.polyint(frequency), np.arange(len(z)) / len(z) - 0.5) * len(z)
+    before, after = power(scipy.fft.fft([z, z * phasor(-turns)], 2 * len(z))).max(axis=1)
+    return bool(after >= before)
 
 
 def _strongest_line(z: np.ndarray, drift_bins: float, samples_per_symbol: float) -> tuple[float, float]:
