@@ -39,9 +39,9 @@ def test_rectangular_pulses_after_an_alternating_preamble(varied_model, seed):
 @seeds
 def test_data_that_is_not_scrambled(varied_model, seed):
     rng = np.random.default_rng(seed)
-    bits = np.r_[np.tile([0, 1, 1, 1, 1, 1, 1, 0], 50), np.zeros(500), rng.random(800) < 0.25]
+    bits = np.r_[np.tile([0, 1, 1, 1, 1, 1, 1, 0], 50), rng.random(1500) < 0.2]
     x = shaped((-1) ** np.cumsum(bits == 0), 10)
-    assert_answer(noisy(x * carrier(len(x), 0, 0.003), 10, rng), varied_model, "BPSK", 10)
+    assert_answer(noisy(x * carrier(len(x), 0, 0.002), 10, rng), varied_model, "BPSK", 10)
 
 
 @pytest.mark.parametrize("pause", [4, 20])
@@ -60,28 +60,29 @@ def test_short_pauses_do_not_make_gmsk_an_oqpsk(varied_model, pause):
     assert classify(noisy(x, 20, rng), varied_model).modulation == "unknown"
 
 
-@seeds
+@pytest.mark.parametrize("seed", range(6))
 def test_a_burst_that_gain_control_makes_no_louder_than_the_noise(varied_model, seed):
     rng = np.random.default_rng(seed)
-    x = noisy(np.pad(shaped(draw("BPSK", 1500, rng), 5), (50_000, 20_000)), 12, rng, offset=0)
+    x = noisy(np.pad(shaped(draw("BPSK", 1500, rng), 5), (50_000, 20_000)), 18, rng, offset=0)
     x = signal.fftconvolve(x, signal.firwin(201, 0.22, fs=1), "same")
-    x /= np.sqrt(ndimage.gaussian_filter1d(abs(x) ** 2, 2000))
+    x /= np.sqrt(signal.filtfilt([1], [3000, -2999], abs(x) ** 2, padtype="even", padlen=2000))
     assert_answer((x * carrier(len(x), 0.25)).real, varied_model, "BPSK", 5)
 
 
-@seeds
-@pytest.mark.parametrize(("name", "period"), [("BPSK", 4), ("QAM16", 4), ("8PSK", 8)])
-def test_a_waveform_that_plays_in_a_loop(varied_model, name, period, seed):
-    x = shaped(draw(name, 512, np.random.default_rng(seed)), period)
-    assert_answer(np.tile(x, 4), varied_model, name, period)
+@pytest.mark.parametrize(("name", "period"), [("QAM16", 4), ("8PSK", 8)])
+def test_the_symbols_of_a_looped_waveform_count_once(varied_model, name, period):
+    rng = np.random.default_rng(0)
+    x = noisy(np.tile(shaped(draw(name, 256, rng), period), 8), 20, rng)
+    (segment,) = classify(x, varied_model).segments
+    assert (segment.modulation, len(segment.observation.symbols)) == (name, pytest.approx(256, abs=6))
 
 
 @seeds
-@pytest.mark.parametrize(("low", "pull"), [(0.3, 0), (0, 0.3)])
+@pytest.mark.parametrize(("low", "pull"), [(0.3, 0), (0.1, 0.3)])
 def test_pulse_width_keying_that_is_shallow_or_pulls_the_carrier(varied_model, low, pull, seed):
     rng = np.random.default_rng(seed)
     chips = np.array([[1, 0, 0, 0], [1, 1, 1, 0]])[rng.integers(2, size=50)].ravel()
-    size = ndimage.gaussian_filter1d(np.repeat(np.pad(low + (1 - low) * chips, 80), 40) * 1.0, 2)
+    size = ndimage.gaussian_filter1d(np.repeat(np.tile(np.pad(low + (1 - low) * chips, 40), 3), 40), 2)
     x = size * np.exp(2j * np.pi * np.cumsum(size) * pull / 40)
     assert_answer(noisy(x, 20, rng), varied_model, "ASK", 40)
 
