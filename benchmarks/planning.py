@@ -17,17 +17,18 @@ SEEDS = 5
 SB3_STEPS = 640_000
 SB3_SETTINGS = {
     "policy_kwargs": {"net_arch": [128, 128, 128]},
-    "learning_rate": lambda left: 1e-5 + 1e-3 * left,
+    "learning_rate": lambda left: 1e-5 + 3e-3 * left,
     "batch_size": 256,
     "buffer_size": 200_000,
     "learning_starts": 2000,
-    "gamma": 0.99,
+    "gamma": 0.97,
     "train_freq": 1,
     "target_update_interval": 32 * 50,
     "exploration_initial_eps": 0.5,
-    "exploration_final_eps": 0.1,
-    "exploration_fraction": 0.5,
+    "exploration_final_eps": 0.05,
+    "exploration_fraction": 0.1,
 }
+"""The quickest of 16 settings that were tried, on two seeds that the benchmark does not use."""
 
 
 def bench_updates() -> Iterator[Row]:

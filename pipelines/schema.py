@@ -49,8 +49,6 @@ def _dataclass(kind: type, value: Any, key: str) -> Any:
 
 
 def _either(kinds: tuple[Any, ...], value: Any, key: str) -> Any:
-    if isinstance(value, dict) and "kind" in value:  # dataclasses that differ by their `kind`
-        kinds = tuple(kind for kind in kinds if getattr(kind, "kind", None) == value["kind"]) or kinds
     errors = []
     for kind in kinds:
         try:
