@@ -95,7 +95,8 @@ def paths_3d(
     axes.view_init(28, -70)
     axes.set_title("; ".join(_failures(example)))
     picture.legend(loc="outside right center", frameon=False)
-    turnable.update_layout(scene=scene | {"camera": {"eye": {"x": 0.6, "y": -1.7, "z": 1.0}}})
+    scene["camera"] = {"eye": {"x": 0.6, "y": -1.8, "z": 0.9}, "center": {"z": -0.3}}
+    turnable.update_layout(scene=scene, margin=dict.fromkeys("lrtb", 0), legend={"y": 0.5})
     caption = (
         f"{source}Layout {example['layout']} in 3D, with the height stretched. "
         f"Outside the red domes Pd is under {scenario.pd_limit:g}; the green dome is the target."
