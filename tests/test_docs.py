@@ -5,6 +5,7 @@ import shlex
 from pathlib import Path
 
 import pytest
+import torch
 
 from pipelines.overrides import for_hydra
 from pipelines.settings import compose, hydra_session, load_settings
@@ -24,14 +25,26 @@ def blocks(page, language):
     return ["\n" * text.count("\n", 0, block.start(1)) + block[1] for block in found]
 
 
+def run_examples(page):
+    names = {"__name__": "__main__"}
+    for block in blocks(page, "python"):
+        exec(compile(block, page, "exec"), names)
+    return names
+
+
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.name
 )
 def test_the_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    names = {"__name__": "__main__"}
-    for block in blocks(page, "python"):
-        exec(compile(block, page, "exec"), names)
+    run_examples(page)
+
+
+def test_the_example_network_learns(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    torch.manual_seed(0)
+    right = run_examples(ROOT / "docs" / "dataset.md")["right"]
+    assert sum(right) >= 0.75 * len(right) > 0
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
