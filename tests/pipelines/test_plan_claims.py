@@ -49,3 +49,4 @@ def test_every_claim_and_figure_is_there(ctx):
     figures = [render(draw) for draw in drawings]  # a layout that collapses warns, which fails the test
     printed = {"ucav_fig6", "ucav_fig8a", "ucav_fig8b", *(f"stealth_fig{number}" for number in range(3, 10))}
     assert {figure["name"] for figure in figures} == printed | {"listening", "stealth_learning"}
+    assert all(figure["csv"].strip() for figure in figures)  # render refuses columns of unequal length
