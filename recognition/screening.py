@@ -11,7 +11,7 @@ from recognition.evidence import weigh
 from signals.bursts import Segment
 from signals.bursts.gating import power_moves
 from signals.bursts.slots import Slot
-from signals.lines import CERTAIN, power
+from signals.lines import CERTAIN, autocorrelation, power
 from signals.modulations import MODULATIONS
 from signals.observation import Observation
 from signals.pauses import find_pauses, has_carrier
@@ -101,7 +101,7 @@ def _hops(samples: np.ndarray, frame: Observation) -> bool:
 
 def _repeats(samples: np.ndarray, width: float) -> bool:
     """Whether a band of this width correlates with itself at some long lag, as OFDM's prefix makes it."""
-    correlation = np.abs(scipy.fft.ifft(power(scipy.fft.fft(samples))))
+    correlation = autocorrelation(samples)
     lags = np.arange(int(10 / width), len(samples) // 2)
     ringing = correlation[0] / (np.pi * width * lags)  # of noise in a band with sharp edges
     return bool(len(lags) and np.max(correlation[lags] - ringing) > 4.7 * np.median(correlation[lags]))

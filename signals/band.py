@@ -126,13 +126,15 @@ def _fit(
         free = np.array([True, True, True, not rate_known, roll_off is not None])
         return _descend(f, level, start, free, pooled, _FEWEST_BINS / n)
 
-    fits = [descend(rate, roll_off) for roll_off in roll_offs]
-    if not rate_known and _misfit(f, level, min(fits, key=_COST)[1], pooled) > _POOR_FIT:
+    best = min((descend(rate, roll_off) for roll_off in roll_offs), key=_COST)
+    misfit = _misfit(f, level, best[1], pooled)
+    if not rate_known and misfit > _POOR_FIT:
         # The nulls of a rectangular pulse give the likelihood many peaks, and a preamble misleads the start.
-        fits += [descend(start, None) for start in np.clip(rate * _RESTARTS, _FEWEST_BINS / n, 0.75)]
-    cost, parameters, covariance = min(fits, key=_COST)
+        starts = np.clip(rate * _RESTARTS, _FEWEST_BINS / n, 0.75)
+        best = min(best, *(descend(start, None) for start in starts), key=_COST)
+        misfit = _misfit(f, level, best[1], pooled)
+    cost, parameters, covariance = best
     noise, signal, centre, rate, roll_off = parameters.tolist()
-    misfit = _misfit(f, level, parameters, pooled)
     spreads = np.sqrt(np.diag(covariance) * (1 + pooled * misfit**2))
     white_cost = pooled * cells * (math.log(level.mean() + _RANGE) + 1)
     return Band(

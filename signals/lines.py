@@ -38,6 +38,11 @@ def power(z: np.ndarray) -> np.ndarray:
     return z.real**2 + z.imag**2
 
 
+def autocorrelation(x: np.ndarray, size: int | None = None) -> np.ndarray:
+    """|sum of x[n + lag] x*[n]| for each lag, circular over `x` padded with zeros to `size`."""
+    return np.abs(scipy.fft.ifft(power(scipy.fft.fft(x, size))))
+
+
 def wrap(cycles: np.ndarray | float) -> np.ndarray:
     """The same frequency or phase within half a cycle of 0."""
     return cycles - np.rint(cycles)

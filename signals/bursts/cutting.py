@@ -9,7 +9,7 @@ from signals.bursts.keying import regularise_keying
 from signals.bursts.slots import Slot
 from signals.bursts.steadying import steady
 from signals.channel import white_noise
-from signals.lines import power, wrap
+from signals.lines import autocorrelation, power, wrap
 from signals.settings import MIN_FRAME_SAMPLES
 from signals.tuning import excerpt
 
@@ -61,7 +61,7 @@ def _without_repeats(x: np.ndarray, shortest: int) -> np.ndarray:
     lags = np.arange(max(shortest, MIN_FRAME_SAMPLES), len(x) // 2 + 1)
     if not len(lags):
         return x
-    sums = np.abs(scipy.fft.ifft(power(scipy.fft.fft(x, scipy.fft.next_fast_len(len(x) + lags[-1])))))
+    sums = autocorrelation(x, scipy.fft.next_fast_len(len(x) + lags[-1]))
     correlation, whole = sums[lags] / (len(x) - lags), sums[0] / len(x)
     usual = np.median(correlation)  # of a carrier
     repeats = np.flatnonzero(correlation - usual > 0.9 * (whole - usual))

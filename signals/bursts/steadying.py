@@ -25,16 +25,15 @@ def steady(samples: np.ndarray, slot: Slot) -> np.ndarray:
         return samples
     blocks = y[: len(y) // count * count].reshape(count, -1)
     middles = (np.arange(count) + 0.5) * blocks.shape[1] / len(y) - 0.5
-    t = np.arange(len(samples)) / len(samples) - 0.5
     frequency = _drift(blocks, middles, symbols / count) / cut.step
     if np.ptp(np.polyval(frequency, middles)) > 5e-4 * slot.width:
-        samples = samples * phasor(-np.polyval(np.polyint(frequency), t) * len(samples))
+        samples = _without_drift(samples, frequency)
     # The upper level, unlike the mean, does not depend on how many ones a keyed signal sends.
     upper = np.log(np.quantile(np.abs(blocks), 0.9, axis=1) + 1e-20)
     fading = np.polyfit(middles, upper, 1 + count // 5)
     fitted = np.polyval(fading, middles)
     if max(0.1, 10 * np.std(upper - fitted), 2 / np.sqrt(symbols / count)) < np.ptp(fitted) < 2:
-        samples = samples * np.exp(fitted.mean() - np.polyval(fading, t)).astype(np.float32)
+        samples = samples * np.exp(fitted.mean() - np.polyval(fading, _times(samples))).astype(np.float32)
     return samples
 
 
@@ -69,10 +68,19 @@ def _drift(blocks: np.ndarray, middles: np.ndarray, symbols: float) -> np.ndarra
     return np.zeros(1)
 
 
+def _times(z: np.ndarray) -> np.ndarray:
+    """The time that the polynomials take: from -0.5 at the start of `z` to 0.5 at its end."""
+    return np.arange(len(z)) / len(z) - 0.5
+
+
+def _without_drift(z: np.ndarray, frequency: np.ndarray) -> np.ndarray:
+    """`z` with this polynomial, in cycles a sample, taken out of its frequency."""
+    return z * phasor(-np.polyval(np.polyint(frequency), _times(z)) * len(z))
+
+
 def _sharpens(z: np.ndarray, frequency: np.ndarray) -> bool:
     """Whether taking this polynomial out of the frequency of `z` leaves its strongest line no weaker."""
-    turns = np.polyval(np.polyint(frequency), np.arange(len(z)) / len(z) - 0.5) * len(z)
-    before, after = power(scipy.fft.fft([z, z * phasor(-turns)], 2 * len(z))).max(axis=1)
+    before, after = power(scipy.fft.fft([z, _without_drift(z, frequency)], 2 * len(z))).max(axis=1)
     return bool(after >= before)
 
 
