@@ -13,6 +13,7 @@ from pipelines.context import Context
 from pipelines.report.examples import examples
 from pipelines.report.page import write_report
 from pipelines.report.plan_figures import flight_figures
+from pipelines.report.previews import picture
 from pipelines.report.sweep_report import Job, sweep_section
 from pipelines.results import Panel, Preview, Section, Series, Span
 from pipelines.settings import Settings
@@ -41,7 +42,8 @@ def bench_flights() -> Iterator[Row]:
 def bench_previews() -> Iterator[Row]:
     axis = Span("time, s", 0, 1)
     noise = np.random.default_rng(0).normal(0.3, 0.05, (128, 192))  # which compresses worst
-    panels = [Panel("", noise, axis, axis, wide=True), *[Panel("", noise[:64, :64], axis, axis)] * 3]
+    wide, square = picture(noise), picture(noise[:64, :64])
+    panels = [Panel("", wide, axis, axis, wide=True), *[Panel("", square, axis, axis)] * 3]
     for files in (1, 500):
         previews = [Preview(f"file {number}", "", panels) for number in range(files)]
         yield _written(f"a report with pictures of {files} recordings", Section("Files", previews=previews))

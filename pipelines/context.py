@@ -91,13 +91,15 @@ class Context:
         function: Callable[[Any], Any],
         items: Sequence[Any],
         *,
+        then: Callable[[Any], Any] = lambda result: result,
         keep: Entry | None = None,
         parallel: bool = True,
         scheduler: str | None = None,
     ) -> Iterator[Any]:
-        """Yield `function(item)` for each item, in order, under a progress bar.
+        """Yield `then(function(item))` for each item, in order, under a progress bar.
 
         Args:
+            then: Runs in this process, while the workers go on.
             keep: The entry being made. Each result is kept in it under `description`, so that a run resumes.
             parallel: Use worker processes of one thread each. If false, work here with all threads.
             scheduler: The address of a Dask scheduler, to use in place of local processes.
@@ -112,7 +114,7 @@ class Context:
                 if keep is not None and is_done:
                     yield keep.load(name)
                     continue
-                result = next(fresh)
+                result = then(next(fresh))
                 if keep is not None:
                     keep.save(name, result)
                 bar.update()

@@ -13,7 +13,7 @@ from pipelines.context import Context
 from pipelines.report.page import write_report
 from pipelines.results import Section
 from pipelines.runtime.folder import DEFAULT_PARENT, claim, new_dated_folder, require_writable
-from pipelines.settings import MEASURED_ETAS, STAGES, Settings
+from pipelines.settings import STAGES, Settings
 from signals.errors import CyclopathError, require
 
 DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
@@ -58,7 +58,7 @@ def run_job(settings: Settings) -> tuple[Path, list[Section]]:
 def _require_all_used(settings: Settings) -> None:
     """Refuse a user's file, code or request that this stage would not look at."""
     stages, defaults = set(STAGES[settings.stage]), Settings()
-    if "plan" in stages and settings.eta in MEASURED_ETAS and settings.scenario.dimensions == 3:
+    if "plan" in stages and settings.measures_eta:
         stages.add("measuring eta")
     for key, readers in READ_BY.items():
         require(

@@ -108,10 +108,10 @@ class Box:
 
 @dataclass(frozen=True)
 class Panel:
-    """A small image with axes. `level` is (rows, columns) from 0 to 1, with row 0 at `y.low`."""
+    """A small image with axes. `report.previews.picture` makes the `webp`."""
 
     title: str
-    level: np.ndarray
+    webp: bytes
     x: Span
     y: Span
     boxes: Sequence[Box] = ()

@@ -1,5 +1,7 @@
 """The command line: `cyclopath KEY=VALUE ...`, or `python pipelines/run.py KEY=VALUE ...` in a checkout."""
 
+from __future__ import annotations
+
 import argparse
 import os
 import sys
@@ -7,17 +9,19 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import NoReturn
+from typing import TYPE_CHECKING, NoReturn
 
 if __name__ == "__main__":  # as a script: import this checkout, here and in the jobs of a sweep
     sys.path[0] = str(Path(__file__).resolve().parent.parent)
     os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [sys.path[0], os.environ.get("PYTHONPATH")]))
 
 from pipelines import CONF, __version__
-from pipelines.results import Section
 from pipelines.runtime.limits import collect_garbage_rarely
 from pipelines.runtime.terminal import ctrl_c, print_table, printable
 from signals.errors import CyclopathError, require
+
+if TYPE_CHECKING:
+    from pipelines.results import Section
 
 EXAMPLES = """\
 examples:

@@ -87,6 +87,11 @@ class Settings:
             require(getattr(self, key) != "", f"{key} is empty; give it a value, or leave it out")
 
     @property
+    def measures_eta(self) -> bool:
+        """Whether planning runs the recognition first. A 2D scenario never does."""
+        return self.eta in MEASURED_ETAS and self.scenario.dimensions == 3
+
+    @property
     def inputs(self) -> dict[str, Path]:
         """The user's files and folders that this run reads, by key."""
         names = {key: getattr(self, key) for key in ("model", "policy", "dataset", "input", "layouts", "eta")}

@@ -1,8 +1,11 @@
 """What a recogniser is made of. The default is `recognizer=fused`; `RECOGNIZERS` holds every named one."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Any
 
 from signals.errors import check_fields, require, require_choice, require_range
+from signals.storage.user_code import load_object
 
 NOISE, UNKNOWN = "noise", "unknown"
 """The two answers that any model can give for a recording, beside its classes."""
@@ -83,6 +86,14 @@ class RecognizerSettings:
     def reads_baseband(self) -> bool:
         """Whether it names a block that is made from `Observation.baseband`."""
         return not {*FAMILY_VIEW_NAMES, "measures"}.isdisjoint(self.blocks)
+
+    def own_extractor(self) -> Callable[..., Any] | None:
+        """Import the function that `extractor` names. The settings must be the user's, and not a file's."""
+        if not self.extractor:
+            return None
+        function = load_object("recognizer.extractor", self.extractor)
+        require(callable(function), f"recognizer.extractor is {self.extractor}, which is no function")
+        return function
 
     def spelled_out(self, has_baseband: bool) -> "RecognizerSettings":
         """With what `families` adds named among the views and numbers, if the frames have a baseband."""

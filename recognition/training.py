@@ -18,7 +18,7 @@ from recognition.weights import Weights, first_stages, load_weights
 from signals.dataset import Dataset
 from signals.errors import require
 from signals.observation import Observation
-from signals.storage.user_code import load_object, object_name
+from signals.storage.user_code import object_name
 
 CHUNK_FRAMES = 512
 _LEAST_GAIN = 0.97
@@ -39,7 +39,7 @@ def train(
     """
     require(isinstance(settings, RecognizerSettings), "settings is no recogniser; give RECOGNIZERS[name]")
     if extractor is None:
-        extractor = own_extractor(settings)
+        extractor = settings.own_extractor()
     else:
         require(callable(extractor), "extractor is no function; give one that takes a list of observations")
         settings = replace(settings, extractor=object_name(extractor))
@@ -55,15 +55,6 @@ def train(
     extract = Extractor(settings, known_constellations(frames.classes), weights, device, extractor)
     features = join(map(extract, chunks(frames)))
     return replace(fit_dataset(settings, features, frames, weights), device=device, extractor=extractor)
-
-
-def own_extractor(settings: RecognizerSettings) -> OwnExtractor | None:
-    """The function that `settings.extractor` names. The settings must be the user's, and not a file's."""
-    if not settings.extractor:
-        return None
-    extractor = load_object("recognizer.extractor", settings.extractor)
-    require(callable(extractor), f"recognizer.extractor is {settings.extractor}, which is no function")
-    return extractor
 
 
 def chunks(frames: Dataset, progress: Callable[[range], Iterable[int]] = iter) -> Iterator[list[Observation]]:

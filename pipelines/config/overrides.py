@@ -11,6 +11,7 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Quote, QuotedString
 from hydra.errors import HydraException
 
+from pipelines.config.presets import choices
 from signals.errors import CyclopathError, require
 
 # Hydra's grammar has no é, = or (, and reads 2024 as a number. The values of these keys are taken as typed.
@@ -20,7 +21,6 @@ TEXT_KEYS = (
 )
 NEVER_SWEPT = ("out", "cache", "hydra.run.dir", "hydra.sweep.dir")
 FILE_PREFIX = "file_"  # of the name under which Hydra knows a scenario file
-GROUPS = ("signals", "recognizer", "scenario", "planner", "experiment")
 
 
 def for_hydra(arguments: Iterable[str], sweep: bool = False) -> list[str]:
@@ -34,7 +34,7 @@ def for_hydra(arguments: Iterable[str], sweep: bool = False) -> list[str]:
         key, equals, value = argument.partition("=")
         name = key.lstrip("+")
         require(not key.startswith("~"), f"{argument} would remove a setting; give it a value instead")
-        require(value != "null" or name not in GROUPS, f"{name} is null; name one of those in --help")
+        require(value != "null" or name not in choices(), f"{name} is null; name one of those in --help")
         if equals and name in (*TEXT_KEYS, "scenario"):
             is_list = sweep and name not in NEVER_SWEPT and not os.path.lexists(value)
             values = value.split(",") if is_list and not value.startswith("range(") else [value]

@@ -1,6 +1,6 @@
 """The evidence for a recording: its spectrogram with a box round each signal, and views of each signal.
 
-`evidence` measures the images, as plain values for the cache, and `previews` lays them out for the page.
+`evidence` draws the images, as plain values for the cache, and `previews` lays them out for the page.
 """
 
 from __future__ import annotations
@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from pipelines.report.previews import picture
 from pipelines.results import Box, Panel, Preview, Span, shown
 
 if TYPE_CHECKING:
@@ -27,6 +28,8 @@ SIDE = 64
 CLOSE_UP_SYMBOLS = 160
 MOST_BOXES = 60
 """Of one signal. If it has more bursts, one box holds them all."""
+BAR_LEVEL = 0.8
+"""The colour of a histogram's bars: green."""
 REACH = 1.8
 """Of a constellation's axes. The corners of QAM256 lie at 1.63."""
 
@@ -36,7 +39,7 @@ def evidence(recording: Recording, span: range, result: Classification) -> dict[
     return {
         "span": (span.start, span.stop),
         "lowest": -0.5 if recording.is_complex else 0.0,
-        "spectrogram": _overview(recording, span),
+        "spectrogram": picture(_overview(recording, span)),
         "signals": [_views(signal) for signal in result.signals],
     }
 
@@ -64,7 +67,7 @@ def previews(name: str, title: str, item: dict[str, Any], images: dict[str, Any]
         Span(time, *(at / rate for at in images["span"])),
         Span(frequency, images["lowest"] * rate, rate / 2),
     )
-    whole = Panel("Spectrogram", images["spectrogram"] / 255, *axes, boxes, wide=True)
+    whole = Panel("Spectrogram", images["spectrogram"], *axes, boxes, wide=True)
     return [Preview(name, f"{title}: {len(rows) or 'no'} signal{'s' * (len(rows) != 1)}.", [whole]), *rows]
 
 
@@ -79,7 +82,7 @@ def _panel(view: dict[str, Any], rate: float, time: str, frequency: str) -> Pane
     for kind, low, high in view["axes"]:
         label, scale = units.get(kind, (kind, 1))
         spans.append(Span(label, low * scale, high * scale))
-    return Panel(view["title"], view["level"] / 255, spans[0], spans[1])
+    return Panel(view["title"], view["webp"], spans[0], spans[1])
 
 
 def _overview(recording: Recording, span: range) -> np.ndarray:
@@ -111,7 +114,7 @@ def _views(signal: Signal) -> list[dict[str, Any]]:
     def view(
         title: str, level: np.ndarray, x: tuple[str, float, float], y: tuple[str, float, float]
     ) -> dict[str, Any]:
-        return {"title": title, "level": level, "axes": [x, y]}
+        return {"title": title, "webp": picture(level), "axes": [x, y]}
 
     best = max(signal.segments, key=lambda segment: segment.probabilities[signal.modulation])
     samples, step = best.samples, best.decimation
@@ -135,10 +138,10 @@ def _views(signal: Signal) -> list[dict[str, Any]]:
     for title, level in zip(
         ("Cyclic spectrum", "Conjugate cyclic spectrum"), cyclic_images(samples), strict=True
     ):
-        views.append(view(title, level, alphas, offsets))
+        views.append(view(title, level / 255, alphas, offsets))
     if signal.modulation in CONSTELLATIONS:
         counts = np.histogram2d(best.symbols.imag, best.symbols.real, SIDE, [(-REACH, REACH)] * 2)[0]
-        level = (255 * np.sqrt(counts / max(counts.max(), 1))).astype(np.uint8)
+        level = np.sqrt(counts / max(counts.max(), 1))
         return [*views, view("Constellation", level, ("I", -REACH, REACH), ("Q", -REACH, REACH))]
     if not samples.imag.any():
         return [*views, view("Levels", _bars(samples.real, 3, None), ("level", -3, 3), ("share", 0, 1))]
@@ -152,11 +155,11 @@ def _views(signal: Signal) -> list[dict[str, Any]]:
 def _bars(values: np.ndarray, reach: float, weights: np.ndarray | None) -> np.ndarray:
     """A histogram from -`reach` to `reach` as an image, with its tallest bar at full height."""
     heights = np.histogram(values, SIDE, (-reach, reach), weights=weights)[0]
-    return 200 * (np.arange(SIDE)[:, None] * heights.max() < SIDE * heights).astype(np.uint8)
+    return BAR_LEVEL * (np.arange(SIDE)[:, None] * heights.max() < SIDE * heights)
 
 
 def _shades(amplitude: np.ndarray) -> np.ndarray:
-    """Amplitudes in dB as bytes, from the quietest tenth, or `RANGE_DB` down, to the loudest."""
+    """Amplitudes in dB on a scale of 0 to 1, from the quietest tenth, or `RANGE_DB` down, to the loudest."""
     level_db = 20 * np.log10(np.maximum(amplitude / (amplitude.max() or 1), 10 ** (-RANGE_DB / 20)))
     lowest_db = min(np.quantile(level_db, 0.1), -RANGE_DB / 3)
-    return (255 * np.clip(1 - level_db / lowest_db, 0, 1)).astype(np.uint8)
+    return np.clip(1 - level_db / lowest_db, 0, 1)

@@ -16,8 +16,18 @@ PX_A_CHARACTER = 7
 MOST_GAPS = 5  # between ticks
 
 
+def picture(level: np.ndarray) -> bytes:
+    """`level`, which is `(rows, columns)` from 0 to 1, in colour as WebP. Row 0 is at the bottom."""
+    from PIL import Image
+
+    shades = (255 * np.nan_to_num(level[::-1]).clip(0, 1)).astype(np.uint8)
+    file = io.BytesIO()
+    Image.fromarray(_viridis()[shades]).save(file, "webp", quality=70, method=1)
+    return file.getvalue()
+
+
 def laid_out(panel: Panel) -> dict[str, Any]:
-    """The panel's size, its image as WebP, and its ticks and boxes, measured from the top left."""
+    """The panel's size, and its ticks and boxes, measured from the top left."""
     width, height = WIDE_PX if panel.wide else HEIGHT_PX, HEIGHT_PX
 
     def across(x: float) -> float:
@@ -29,7 +39,6 @@ def laid_out(panel: Panel) -> dict[str, Any]:
     return {
         "width": width,
         "height": height,
-        "webp": _webp(panel.level),
         "x_ticks": [(across(x), tick_text(x)) for x in _ticks_that_fit(panel.x, width)],
         "y_ticks": [(down(y), tick_text(y)) for y in ticks(panel.y, MOST_GAPS)],
         "boxes": [
@@ -82,15 +91,6 @@ def _ticks_that_fit(span: Span, width_px: int) -> list[float]:
 def _share(span: Span, value: float) -> float:
     """How far along the axis a value lies, from 0 to 1."""
     return float(np.interp(value, (span.low, span.high), (0, 1)))
-
-
-def _webp(level: np.ndarray) -> bytes:
-    from PIL import Image
-
-    shades = (255 * np.nan_to_num(level[::-1]).clip(0, 1)).astype(np.uint8)
-    file = io.BytesIO()
-    Image.fromarray(_viridis()[shades]).save(file, "webp", quality=70, method=1)
-    return file.getvalue()
 
 
 @cache

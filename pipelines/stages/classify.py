@@ -24,8 +24,8 @@ from pipelines.stages.models import recordings_model
 from recognition.selection import Selection
 from signals.errors import CyclopathError, require
 from signals.recordings import Listing, ReadSettings, list_input, open_recording, recording_files
+from signals.recordings.listing import printable_name, storable
 from signals.recordings.sigmf_files import META
-from signals.storage.user_code import load_object
 
 if TYPE_CHECKING:
     from recognition.answers import SegmentResult
@@ -54,7 +54,7 @@ def check(ctx: Context) -> None:
 def run(ctx: Context) -> Section:
     """Classify each file that the cache lacks. One that cannot be read is reported, and the rest go on."""
     settings, (files, skipped) = ctx.settings, _listing(ctx)
-    extractor = load_object("recognizer.extractor", name) if (name := settings.recognizer.extractor) else None
+    extractor = settings.recognizer.own_extractor()
     work = _Work(
         recordings_model(ctx), ctx.device, extractor, settings.read, settings.select, settings.save_signals
     )
@@ -65,29 +65,29 @@ def run(ctx: Context) -> Section:
     errors = {file: error for (file, _), error in zip(missing, outcomes, strict=True) if error}
     require(len(files) > 1 or not errors, errors.get(files[0], ""))
 
-    items, shown = [], []
+    root, items, shown = Path(str(settings.input)), [], []
     for number, (file, entry) in enumerate(entries.items(), 1):
         if file in errors:
             failed: dict[str, Any] = {
                 **dict.fromkeys(FINDINGS),
                 "signals": [],
                 "segments": [],
-                "error": _text(errors[file]),
+                "error": storable(errors[file]),
             }
-            items.append({"file": _text(file), **failed})
+            items.append({"file": storable(file), **failed})
             continue
-        result, name = entry.value(partial(work.classify, file)), _name(ctx, file)
-        items.append({"file": _text(file), **result["item"]})
+        result, name = entry.value(partial(work.classify, file)), printable_name(file, root)
+        items.append({"file": storable(file), **result["item"]})
         shown += previews(preview_name(number), name, result["item"], result["evidence"])
         ctx.write(f"annotations/{name.removesuffix(META)}{META}", result["sigmf"])
         for count, content in enumerate(result["saved"], 1):
             ctx.write(f"signals/{name}.{count}.npz", content)
     ctx.write_json("classification.json", items)
     ctx.write("classification.csv", signals_csv(items))
-    reasons = [(_name(ctx, path), reason) for path, reason in skipped]
+    reasons = [(printable_name(path, root), reason) for path, reason in skipped]
     if reasons:
         ctx.write("skipped.csv", csv_bytes(("file", "reason"), reasons))
-    return section([_name(ctx, file) for file in files], items, reasons, shown)
+    return section([printable_name(file, root) for file in files], items, reasons, shown)
 
 
 @dataclass(frozen=True)
@@ -169,14 +169,3 @@ def _stamp(file: Path) -> list[object]:
 def _listing(ctx: Context) -> Listing:
     require(ctx.settings.input, "stage=classify needs input=FILE or input=FOLDER")
     return list_input(str(ctx.settings.input), OwnFiles().__contains__)
-
-
-def _name(ctx: Context, file: Path) -> str:
-    """A file's name within the input folder."""
-    root = Path(str(ctx.settings.input))
-    return _text(file.relative_to(root).as_posix() if root in file.parents else file.name)
-
-
-def _text(name: object) -> str:
-    """A name that need not be UTF-8, as text that is."""
-    return str(name).encode(errors="backslashreplace").decode()

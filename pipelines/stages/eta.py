@@ -20,6 +20,8 @@ def eta_curve(ctx: Context) -> tuple[np.ndarray, np.ndarray]:
         return np.zeros(1), np.array([setting])
     if setting not in MEASURED_ETAS:
         return read_curve(Path(setting))
+    if not ctx.settings.measures_eta:
+        return np.zeros(1), np.ones(1)
     from pipelines.stages.recognize import recognition
 
     measured = recognition(ctx)
@@ -28,7 +30,7 @@ def eta_curve(ctx: Context) -> tuple[np.ndarray, np.ndarray]:
 
 def check(ctx: Context) -> None:
     """Refuse a bad file, or a recognition that cannot run."""
-    if ctx.settings.eta in MEASURED_ETAS:
+    if ctx.settings.measures_eta:
         from pipelines.stages import recognize
 
         recognize.check(ctx)

@@ -22,8 +22,8 @@ from signals.dataset import Dataset
 from signals.dataset_format import SPLITS, write_dataset
 from signals.errors import CyclopathError, require
 from signals.recordings import Listing, ReadSettings, list_input, recording_files
-from signals.recordings.labelled import plan_recordings, printable_name
-from signals.recordings.listing import RESULT
+from signals.recordings.labelled import plan_recordings
+from signals.recordings.listing import RESULT, printable_name
 from signals.recordings.sigmf_files import META
 from signals.settings import PAPER, DataSettings
 

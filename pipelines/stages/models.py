@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, lru_cache, partial
 from pathlib import Path
@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from pipelines.context import Context
+from recognition.captures import recipe
 from recognition.settings import OWN_BLOCK, RecognizerSettings
 from signals.dataset import Dataset
 
@@ -23,38 +24,38 @@ _FEWEST_SPREAD_CHUNKS = 5  # Starting the workers takes as long as a few chunks 
 
 def model_file(ctx: Context, path: Path, settings: RecognizerSettings) -> Path:
     """The recogniser with `settings`, trained on the data set at `path`."""
-    from recognition.training import fit_dataset, own_extractor
 
     def write(target: Path) -> None:
+        from recognition.training import fit_dataset
+
         frames = Dataset(path)
         blocks, weights = features(ctx, path, settings), _weights(ctx, path, settings)
         fit_dataset(settings.spelled_out(frames.has_baseband), blocks, frames, weights).save(target)
 
-    recipe = (replace(settings, weights=None, compare=()), own_extractor(settings), path)
-    return ctx.cache.entry("model.safetensors", model_file, *recipe, _network(ctx, path, settings)).file(
-        write
-    )
+    ingredients = (replace(settings, weights=None, compare=()), settings.own_extractor(), path)
+    entry = ctx.cache.entry("model.safetensors", model_file, *ingredients, _network(ctx, path, settings))
+    return entry.file(write)
 
 
 def recordings_model(ctx: Context) -> Path:
     """The file of `model=`, or else the model for recordings, which is trained on simulated captures once."""
     if ctx.settings.model:
         return Path(ctx.settings.model)
-    from recognition.captures import examples
-    from recognition.features.extraction import Extractor, join
-    from recognition.training import pretrained
-
-    settings = examples.recogniser_settings(ctx.settings.recognizer)
-    shards = examples.plan_shards(ctx.settings.data.train_frames, ctx.settings.seed)
-    classes = examples.classes_for(ctx.settings.signals.classes)
-    recipe = (replace(settings, weights=None), shards, classes, _network(ctx, None, settings))
-    entry = ctx.cache.entry("recordings-model.safetensors", recordings_model, *recipe)
+    settings = recipe.recogniser_settings(ctx.settings.recognizer)
+    shards = recipe.plan_shards(ctx.settings.data.train_frames, ctx.settings.seed)
+    classes = recipe.classes_for(ctx.settings.signals.classes)
+    ingredients = (replace(settings, weights=None), shards, classes, _network(ctx, None, settings))
+    entry = ctx.cache.entry("recordings-model.safetensors", recordings_model, *ingredients)
 
     def write(target: Path) -> None:
-        extractor = Extractor(settings, {}, pretrained(settings), ctx.device)
-        work = partial(examples.describe_shard, settings.blocks)
-        described = ctx.map("Training the model for recordings, once", work, shards, keep=entry)
-        examples.fit_examples(settings, join(_embedded(ctx, extractor, described)), classes).save(target)
+        from recognition.captures.examples import describe_shard, fit_examples
+        from recognition.features.extraction import Extractor, join
+        from recognition.training import pretrained
+
+        embed = partial(_embed, ctx, Extractor(settings, {}, pretrained(settings), ctx.device))
+        work = partial(describe_shard, settings.blocks)
+        parts = ctx.map("Training the model for recordings, once", work, shards, then=embed, keep=entry)
+        fit_examples(settings, join(parts), classes).save(target)
 
     return entry.file(write)
 
@@ -62,17 +63,16 @@ def recordings_model(ctx: Context) -> Path:
 def load_model(ctx: Context, path: str | Path) -> Recognizer:
     """The model saved at `path`, on this run's device, and with the extractor that this run names."""
     from recognition.model import Recognizer
-    from recognition.training import own_extractor
 
-    return Recognizer.load(path, ctx.device, own_extractor(ctx.settings.recognizer))
+    return Recognizer.load(path, ctx.device, ctx.settings.recognizer.own_extractor())
 
 
 def features(ctx: Context, path: Path, settings: RecognizerSettings) -> dict[str, np.ndarray]:
     """The features of all the frames at `path`. Recognisers that use the same block share it."""
     from recognition.features.extraction import Extractor, describe, join, known_constellations, own_features
-    from recognition.training import CHUNK_FRAMES, chunks, own_extractor
+    from recognition.training import CHUNK_FRAMES, chunks
 
-    frames, own = Dataset(path), own_extractor(settings)
+    frames, own = Dataset(path), settings.own_extractor()
     settings, constellations = settings.spelled_out(frames.has_baseband), known_constellations(frames.classes)
     network = (settings.stages, _network(ctx, path, settings))
     makers = dict.fromkeys(settings.numbers, constellations) | dict.fromkeys(settings.views, network)
@@ -87,8 +87,8 @@ def features(ctx: Context, path: Path, settings: RecognizerSettings) -> dict[str
         starts = range(0, len(frames), CHUNK_FRAMES)
         spread = len(starts) >= _FEWEST_SPREAD_CHUNKS and missing != ["cumulants"]
         title = f"Features ({', '.join(missing).replace('_', ' ')})"
-        keep = entries[missing[0]] if "measures" in missing else None  # The rest is not worth resuming.
-        return join(_embedded(ctx, extractor, ctx.map(title, work, starts, keep=keep, parallel=spread)))
+        embed, keep = partial(_embed, ctx, extractor), entries[missing[0]]
+        return join(ctx.map(title, work, starts, then=embed, keep=keep, parallel=spread))
 
     blocks = {
         name: entry.value(partial(lambda name: computed()[name], name)) for name, entry in entries.items()
@@ -100,17 +100,14 @@ def features(ctx: Context, path: Path, settings: RecognizerSettings) -> dict[str
     return blocks
 
 
-def _embedded(ctx: Context, extractor: Extractor, described: Iterable[Features]) -> Iterator[Features]:
+def _embed(ctx: Context, extractor: Extractor, described: Features) -> Features:
     """The network gets half the cores. With more, its threads wait for the workers that draw its images."""
-    for part in described:
-        if part.keys().isdisjoint(extractor.settings.views):  # no need to load torch
-            yield part
-            continue
-        from recognition.resnet import torch_threads
+    if described.keys().isdisjoint(extractor.settings.views):  # no need to load torch
+        return described
+    from recognition.resnet import torch_threads
 
-        with torch_threads(max(1, ctx.workers // 2)):
-            features = extractor.embed(part)
-        yield features
+    with torch_threads(max(1, ctx.workers // 2)):
+        return extractor.embed(described)
 
 
 def _chunk(extract: Callable[[list[Any]], Any], path: Path, size: int, start: int) -> Any:

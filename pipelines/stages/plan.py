@@ -16,7 +16,6 @@ from pipelines.context import Context
 from pipelines.report.plan_results import Flown, section
 from pipelines.results import Section
 from pipelines.runtime.limits import require_disk, require_memory
-from pipelines.settings import MEASURED_ETAS
 from pipelines.stages import eta
 from pipelines.stages.plan_flights import Search, World, fly_all, timed
 from planning.curve_log import CurveLog, require_tensorboard, tensorboard_log
@@ -62,8 +61,7 @@ def check(ctx: Context) -> None:
     mend = "lower planner.replay or planner.hidden"
     require_memory("the planner's training", 4 * size, mend)  # writing a checkpoint copies it three times
     require_disk("the planner's checkpoint", ctx.cache.folder, 2 * size, mend)
-    if settings.scenario.dimensions == 3:
-        eta.check(ctx)
+    eta.check(ctx)
 
 
 def _trains(planner: PlannerSettings, policy: Path | None) -> bool:
@@ -132,7 +130,7 @@ def run(ctx: Context) -> Section:
         searching.join()
     search = _search(ctx, world, layouts, planner.search_cell_km)
 
-    is_constant = settings.eta == "constant" and settings.scenario.dimensions == 3
+    is_constant = settings.measures_eta and settings.eta == "constant"
     measured = eta.eta_curve(ctx.replace(eta="curve")) if is_constant else None
     fly = partial(fly_all, world, planner, policy, layouts, search, measured)
     # A user's pilot is never cached: it may read files that we know nothing of, such as its weights.
@@ -147,11 +145,8 @@ def run(ctx: Context) -> Section:
 
 
 def world_of(ctx: Context) -> World:
-    """The scenario with its eta curve. A 2D scenario runs no recognition."""
-    scenario = ctx.settings.scenario
-    if scenario.dimensions == 2 and ctx.settings.eta in MEASURED_ETAS:
-        return World(scenario, np.zeros(1), np.ones(1))
-    return World(scenario, *eta.eta_curve(ctx))
+    """The scenario with its eta curve."""
+    return World(ctx.settings.scenario, *eta.eta_curve(ctx))
 
 
 def unseen_layouts(ctx: Context, settings: ScenarioSettings) -> AnyLayouts:

@@ -140,9 +140,8 @@ def _score_saved(ctx: Context, path: Path, model: Path) -> dict[str, Scored]:
         predictions = predict(saved, Dataset(path, split="test"), partial(ctx.progress, "Recognising"))
         return {saved.settings.name: _scored(predictions, is_main=True)}
 
-    extractor = ctx.settings.recognizer.extractor
-    code = extractor and load_object("recognizer.extractor", extractor)
-    return ctx.cache.entry("scores", _score_saved, model, path, ctx.device, code).value(compute)
+    extractor = ctx.settings.recognizer.own_extractor()
+    return ctx.cache.entry("scores", _score_saved, model, path, ctx.device, extractor).value(compute)
 
 
 def _test_frames(ctx: Context, path: Path) -> Dataset:

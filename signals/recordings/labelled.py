@@ -1,6 +1,5 @@
 """Data sets from users' recordings: a subfolder for each class, or labelled SigMF annotations."""
 
-import os
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
 from itertools import groupby
@@ -13,6 +12,7 @@ from signals.dataset_format import Description
 from signals.errors import require, require_range
 from signals.recordings import Annotation, Listing, ReadSettings, Skipped, list_input, open_recording
 from signals.recordings.identity import identify
+from signals.recordings.listing import printable_name
 from signals.recordings.radioml import RADIOML_SUFFIXES, plan_radioml
 from signals.recordings.sigmf_files import is_our_annotations
 from signals.recordings.splits import assign_splits
@@ -216,11 +216,6 @@ def _without_copies(
             if label is None:
                 kept[first].append(mark)
     return kept, copies
-
-
-def printable_name(path: Path, root: Path) -> str:
-    r"""A path within `root`, as text that can be stored. A byte that is not UTF-8 is spelt: `caf\xe9`."""
-    return os.fsencode(path.relative_to(root).as_posix()).decode(errors="backslashreplace")
 
 
 def _batches(stretches: list[Stretch]) -> Iterator[tuple[Stretch, ...]]:

@@ -67,6 +67,16 @@ def recording_files(path: Path) -> list[Path]:
     return [meta, *(pair_files(data) if data.suffix == META else [data])]
 
 
+def printable_name(path: Path, root: Path) -> str:
+    """A path within `root`, as text that can be stored. Of `root` itself, its name."""
+    return storable(path.relative_to(root).as_posix() if root in path.parents else path.name)
+
+
+def storable(text: object) -> str:
+    r"""Text that may hold a file's name, in which a byte that is not UTF-8 is spelt out: `caf\xe9`."""
+    return str(text).encode(errors="surrogateescape").decode(errors="backslashreplace")
+
+
 def _walk(
     folder: Path, is_result: Callable[[Path], bool], above: tuple[Path, ...]
 ) -> Iterator[Path | Skipped]:

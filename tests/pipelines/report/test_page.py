@@ -13,6 +13,7 @@ import pytest
 
 from pipelines.report import style
 from pipelines.report.page import write_report
+from pipelines.report.previews import picture
 from pipelines.results import Box, Figure, Headline, Link, Panel, Preview, Section, Span, Table
 
 DESKTOP_PX, PHONE_PX, A4_PX = 1200, 390, 718
@@ -79,7 +80,7 @@ def line_figure(name, width_in=6):
 def preview(name, label="QPSK"):
     level, time, frequency = np.eye(64, 96), Span("time, s", 0, 4), Span("frequency, Hz", -1e5, 1e5)
     boxes = [Box(label, (1, 2), (0, 5e4))]
-    return Preview(name, label, [Panel(label, level, time, frequency, boxes, wide=True)])
+    return Preview(name, label, [Panel(label, picture(level), time, frequency, boxes, wide=True)])
 
 
 def test_a_mailed_report_has_no_dead_link_and_holds_each_figures_files(mailed, smoke):

@@ -1,4 +1,5 @@
 import csv
+import io
 import json
 import os
 import re
@@ -11,6 +12,7 @@ import scipy.io
 import sigmf
 import sigmf.validate
 import soundfile
+from PIL import Image
 
 from pipelines.classify import classify_samples
 from pipelines.report.classify_figures import evidence
@@ -132,12 +134,13 @@ def test_a_burst_of_30_ms_in_8_s_shows_in_the_spectrogram():
     x = white_noise(384_000, 1, np.random.default_rng(0))
     x[200_000:201_440] += 5 * X[:1440]
     silence = SimpleNamespace(signals=())
-    image = evidence(open_recording(x), range(len(x)), silence)["spectrogram"]
+    webp = evidence(open_recording(x), range(len(x)), silence)["spectrogram"]
+    image = np.asarray(Image.open(io.BytesIO(webp)).convert("L"))[::-1]  # the colours grow ever lighter
     row, column = np.unravel_index(image.argmax(), image.shape)
     assert (row / len(image) - 0.5, column / image.shape[1]) == pytest.approx(
         (0.25, 200_720 / 384_000), abs=0.02
     )
-    assert image.max() > 4 * np.median(image)
+    assert image.max() > 3 * np.median(image)
 
 
 @pytest.mark.parametrize(

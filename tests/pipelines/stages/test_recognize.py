@@ -5,7 +5,9 @@ import sys
 import numpy as np
 import pytest
 
-from signals import SignalSettings, generate_frame
+from recognition import training
+from recognition.features import extraction
+from signals import Dataset, SignalSettings, generate_frame
 
 TINY = ("stage=recognize", "experiment=smoke", "recognizer=traditional", "signals.classes=[BPSK,QPSK]")
 MINE = """
@@ -42,6 +44,22 @@ def test_each_answer_is_saved_and_the_report_leads_with_the_paper(smoke):
     at_0_db = [row["true"] == row["fused"] for row in rows if float(row["snr_db"]) == 0]
     assert len(rows) == scores["test_frames"] and np.mean(at_0_db) == pytest.approx(scores["eta"])
     assert "The UCAV paper reports 92.59%" in (smoke.out / "report.html").read_text("utf-8")
+
+
+def test_features_resume_from_their_last_chunk(cyclopath, tmp_path, monkeypatch):
+    described, describe = [], extraction._Batch.block
+
+    def failing_once(batch, name):
+        described.append(len(batch.frames))
+        if len(described) == 3:
+            raise MemoryError
+        return describe(batch, name)
+
+    monkeypatch.setattr(training, "CHUNK_FRAMES", 8)
+    monkeypatch.setattr(extraction._Batch, "block", failing_once)
+    cyclopath(*TINY, "cache=own", status=1)
+    cyclopath(*TINY, "cache=own")
+    assert sum(described) == len(Dataset(next(tmp_path.glob("own/dataset-*/dataset.h5")))) + 8
 
 
 def test_rivals_are_scored_beside_ours(cyclopath, tmp_path, mine):

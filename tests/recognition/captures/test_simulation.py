@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from recognition import RECOGNIZERS
-from recognition.captures import examples
+from recognition.captures import recipe
 from recognition.captures.habits import HABITS
 from recognition.captures.modems import Modem
 from recognition.captures.receivers import smoothed
@@ -36,7 +36,7 @@ def test_the_rc_filter_is_3_db_down_at_its_corner():
 
 
 def test_the_classes_are_the_catalogue_unless_some_are_chosen():
-    assert set(examples.classes_for(PAPER.classes)) == {*CATALOGUE.classes, "NRZ", "noise", "unknown"}
-    assert examples.classes_for(["ASK", "FSK2"]) == ("ASK", "FSK2", "noise", "unknown")
+    assert set(recipe.classes_for(PAPER.classes)) == {*CATALOGUE.classes, "NRZ", "noise", "unknown"}
+    assert recipe.classes_for(["ASK", "FSK2"]) == ("ASK", "FSK2", "noise", "unknown")
     with pytest.raises(CyclopathError, match="no fine-tuning"):
-        examples.recogniser_settings(RECOGNIZERS["finetuned"])
+        recipe.recogniser_settings(RECOGNIZERS["finetuned"])
