@@ -6,6 +6,7 @@ merged, and the one with the lowest estimate of the total cost stands for them.
 
 import math
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,6 +24,9 @@ from planning.world.motion import (
     POSITION,
     STATE_SIZE,
     Rules,
+    X,
+    Y,
+    Z,
     fly_leg,
     least_km,
     leg_end,
@@ -31,9 +35,20 @@ from planning.world.scenario import AnyLayouts, Scenario, radars_of
 from signals.errors import require
 
 MAX_CELLS = 10**7
-_COST, _ESTIMATE, _PARENT, _ACTION, _PLACE = range(STATE_SIZE, STATE_SIZE + 5)  # a node is a state and these
-_CLOSED = -1  # in place of a node's place in the heap
+_CLOSED = -1  # in a cell whose node has been expanded
+_NEAR_STEPS = 2  # from further off no leg, not even a diagonal one, can reach the target
 _SCRATCH, _GOAL, _START = range(3)  # the first nodes; a cell that holds node 0 is empty
+
+
+class _Nodes(NamedTuple):
+    """The search tree. Each field has a row for each node."""
+
+    state: np.ndarray
+    cost: np.ndarray  # from the start
+    estimate: np.ndarray  # of the total cost, by which the heap is ordered
+    parent: np.ndarray
+    action: np.ndarray  # that leads here from the parent
+    place: np.ndarray  # in the heap, or 0 if not yet in it
 
 
 def cell_shape(scenario: Scenario, cell_km: float, key: str) -> tuple[int, ...]:
@@ -79,19 +94,21 @@ def astar_actions(
         step_limit=math.inf, fatal_pd=float(settings.pd_limit), stays_inside=False
     )
     cells = np.zeros(shape, np.int32)
-    nodes, heap = np.empty((cells.size + 3, _PLACE + 1)), np.empty(cells.size + 3, np.int32)
+    most = cells.size + _START + 1
+    nodes = _Nodes(np.empty((most, STATE_SIZE)), *np.empty((2, most)), *np.empty((3, most), np.int32))
+    heap = np.empty(most, np.int32)
     costs = (1 / settings.step_km, settings.listening_weight / settings.step_km, scenario.least_cost_per_km)
     for start, radars_km in zip(scenario.start(layouts), radars_of(layouts), strict=True):
         # On the grid, shift the cells so that the start, and with it every state, is at a cell's centre.
         shift = np.full(3, 0.5) if settings.dimensions == 3 else 0.5 - start[POSITION] / cell_km % 1
-        cells[:], nodes[_START, :STATE_SIZE] = 0, start
+        cells[:], nodes.state[_START] = 0, start
         found = scenario.is_safe(start) and _search(
             rules, radars_km, costs, float(weight), float(cell_km), shift, cells, nodes, heap
         )
         actions, node = [], _GOAL
         while found and node != _START:
-            actions.append(int(nodes[node, _ACTION]))
-            node = int(nodes[node, _PARENT])
+            actions.append(int(nodes.action[node]))
+            node = int(nodes.parent[node])
         yield actions[::-1] if found else None
 
 
@@ -123,69 +140,79 @@ def _search(
     cell_km: float,
     shift: np.ndarray,
     cells: np.ndarray,
-    nodes: np.ndarray,
+    nodes: _Nodes,
     heap: np.ndarray,
 ) -> bool:
     """Search from the start until the goal is the most promising node."""
     per_km, listening_per_km, least_per_km = costs
-    nodes[_GOAL, _ESTIMATE], nodes[_GOAL, _PLACE] = math.inf, 0
-    nodes[_START, _COST], nodes[_START, _ESTIMATE] = 0, 0
-    heap[1], waiting, count, after = _START, 1, _START + 1, nodes[_SCRATCH]
+    nodes.estimate[_GOAL], nodes.place[_GOAL] = math.inf, 0
+    nodes.cost[_START], nodes.estimate[_START] = 0, 0
+    heap[1], waiting, count, after = _START, 1, _START + 1, nodes.state[_SCRATCH]
     while waiting:
         best = heap[1]
         if best == _GOAL:
             return True
-        state, waiting = nodes[best], waiting - 1
+        state, waiting = nodes.state[best], waiting - 1
         _settle(nodes, heap, waiting, heap[waiting + 1], 1)
-        state[_PLACE] = _CLOSED
+        cells[_cell_of(state[X], state[Y], state[Z], state[HEADING], cell_km, shift)] = _CLOSED
+        is_near = least_km(rules, state, state[X], state[Y], state[Z]) < _NEAR_STEPS * rules.step_km
         for action in range(rules.moves.shape[1]):
             move = rules.moves[int(state[HEADING]), action]
             x, y, z, outside = leg_end(rules, state, move)
             if outside:
                 continue
-            i, j, k = int(x / cell_km + shift[0]), int(y / cell_km + shift[1]), int(z / cell_km + shift[2])
-            node, left_km = cells[i, j, k, int(move[NEXT_HEADING])], least_km(rules, state, x, y, z)
+            cell = _cell_of(x, y, z, move[NEXT_HEADING], cell_km, shift)
+            node = cells[cell]
+            if node == _CLOSED and not is_near:
+                continue
+            left_km = least_km(rules, state, x, y, z)
             if node and left_km > 1e-6:  # the radars need no look if the cell already holds something better
-                at_best = state[_COST] + least_per_km * (move[MOVE_KM] + weight * left_km)
-                if nodes[node, _PLACE] == _CLOSED or nodes[node, _ESTIMATE] <= at_best:
+                at_best = nodes.cost[best] + least_per_km * (move[MOVE_KM] + weight * left_km)
+                if node == _CLOSED or nodes.estimate[node] <= at_best:
                     continue
             fly_leg(rules, state, move, radars_km, after)
             if after[OUTCOME] > ARRIVED:
                 continue
-            cost = state[_COST] + after[LENGTH_KM] * (per_km - listening_per_km * after[ETA])
+            cost = nodes.cost[best] + after[LENGTH_KM] * (per_km - listening_per_km * after[ETA])
             estimate = cost + weight * least_per_km * left_km
             if after[OUTCOME] == ARRIVED:
                 node = _GOAL
             elif not node:
                 node, count = count, count + 1
-                cells[i, j, k, int(move[NEXT_HEADING])], nodes[node, _ESTIMATE], nodes[node, _PLACE] = (
-                    node,
-                    math.inf,
-                    0,
-                )
-            if estimate < nodes[node, _ESTIMATE] and nodes[node, _PLACE] != _CLOSED:
+                cells[cell], nodes.estimate[node], nodes.place[node] = node, math.inf, 0
+            if node != _CLOSED and estimate < nodes.estimate[node]:
                 for column in range(STATE_SIZE):
-                    nodes[node, column] = after[column]
-                nodes[node, _COST], nodes[node, _ESTIMATE] = cost, estimate
-                nodes[node, _PARENT], nodes[node, _ACTION] = best, action
-                if nodes[node, _PLACE] == 0:  # not yet in the heap
+                    nodes.state[node, column] = after[column]
+                nodes.cost[node], nodes.estimate[node] = cost, estimate
+                nodes.parent[node], nodes.action[node] = best, action
+                if nodes.place[node] == 0:
                     waiting += 1
-                    nodes[node, _PLACE] = waiting
-                _settle(nodes, heap, waiting, node, int(nodes[node, _PLACE]))
+                    nodes.place[node] = waiting
+                _settle(nodes, heap, waiting, node, nodes.place[node])
     return False
 
 
 @compiled
-def _settle(nodes: np.ndarray, heap: np.ndarray, size: int, node: int, place: int) -> None:
+def _cell_of(
+    x: float, y: float, z: float, heading: float, cell_km: float, shift: np.ndarray
+) -> tuple[int, int, int, int]:
+    """The index into the search's cells."""
+    per_km = 1 / cell_km
+    return int(x * per_km + shift[X]), int(y * per_km + shift[Y]), int(z * per_km + shift[Z]), int(heading)
+
+
+@compiled
+def _settle(nodes: _Nodes, heap: np.ndarray, size: int, node: int, place: int) -> None:
     """Put `node` at `place` in the binary heap `heap[1 : size + 1]`, and move it to where it belongs."""
-    estimate = nodes[node, _ESTIMATE]
-    while True:
-        other = 2 * place
-        if other < size and nodes[heap[other + 1], _ESTIMATE] < nodes[heap[other], _ESTIMATE]:
-            other += 1
-        if place > 1 and estimate < nodes[heap[place // 2], _ESTIMATE]:
-            other = place // 2
-        elif other > size or estimate <= nodes[heap[other], _ESTIMATE]:
+    estimates = nodes.estimate
+    while place > 1 and estimates[node] < estimates[heap[place // 2]]:
+        heap[place] = heap[place // 2]
+        nodes.place[heap[place]], place = place, place // 2
+    while 2 * place <= size:
+        left, right = 2 * place, min(2 * place + 1, size)
+        child = right if estimates[heap[right]] < estimates[heap[left]] else left
+        if estimates[node] <= estimates[heap[child]]:
             break
-        heap[place], nodes[heap[other], _PLACE], place = heap[other], place, other
-    heap[place], nodes[node, _PLACE] = node, place
+        heap[place] = heap[child]
+        nodes.place[heap[place]], place = place, child
+    heap[place], nodes.place[node] = node, place

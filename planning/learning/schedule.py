@@ -52,7 +52,7 @@ def schedule_for(scenario: ScenarioSettings, planner: PlannerSettings, share: fl
     if scenario.is_fixed:  # its one flight has no sampling error, so any gain is real
         least, most, least_gain = 6_000, 60_000, 0.001
     elif scenario.radar_range[1] <= 2 and not scenario.random_ends:
-        least, most, least_gain = 12_000, 24_000, 0.01
+        least, most, least_gain = 6_000, 24_000, 0.01
     else:
         least, most, least_gain = 50_000, 100_000, 0.01
     length = math.ceil(share * least)

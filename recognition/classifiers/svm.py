@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from itertools import combinations
 
 import numpy as np
-from scipy.special import log_softmax, logsumexp
+from scipy.special import log_softmax
 
 Examples = tuple[np.ndarray, np.ndarray]
 """Features `(frames, features)` and classes `(frames,)`, counted from 0."""
@@ -87,7 +87,9 @@ def _couple(margins: np.ndarray, slope: float, curvature: float, sharpness: floa
     The squared hinge loss makes a margin estimate 2p - 1, so the log odds steepen as it nears 1.
     """
     odds = slope * np.sinh(curvature * np.clip(margins, -_SURE_MARGIN, _SURE_MARGIN)) / curvature
-    return log_softmax(-sharpness * logsumexp(-odds, axis=2), axis=1)
+    worst = odds.min(axis=2)  # taken out of the sum, which could overflow
+    log_chance = worst - np.log(np.exp(worst[..., None] - odds).sum(axis=2))
+    return log_softmax(sharpness * log_chance, axis=1)
 
 
 def _calibrate(margins: np.ndarray, labels: np.ndarray) -> np.ndarray:

@@ -104,7 +104,8 @@ def _polar_counts(symbols: np.ndarray, rotation_rad: float) -> np.ndarray:
     """The symbols on the polar grid, once a turn of `rotation_rad` from each to the next is undone."""
     if rotation_rad:
         symbols = symbols * phasor(np.arange(len(symbols)) * (-rotation_rad / (2 * np.pi)))
-    sector = np.rint(np.angle(symbols) * (ANGLES / (2 * np.pi))).astype(int) % ANGLES
+    sector = np.rint(np.angle(symbols) * (ANGLES / (2 * np.pi))).astype(int)
+    sector += ANGLES * (sector < 0)
     counts = np.bincount(ring_of(symbols) * ANGLES + sector, minlength=len(RADII) * ANGLES)
     return counts.astype(np.float32).reshape(len(RADII), ANGLES)
 

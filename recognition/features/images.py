@@ -11,6 +11,8 @@ _PIXELS = np.linspace(-1.9, 1.9, 32)
 _CELLS = 64
 _REACH = 2.4
 _LEVELS = (np.arange(_CELLS) + 0.5) * _REACH / _CELLS
+_SQUARED_DISTANCES = (_PIXELS[:, None] - np.array([_LEVELS, -_LEVELS])[:, None]) ** 2
+_LEAST_EXPONENT = -40  # smaller weights count for nothing, and are slow to multiply
 
 
 def plain_spectrum(frame: Observation) -> np.ndarray:
@@ -46,8 +48,7 @@ def higher_order(frame: Observation) -> np.ndarray:
     share = share + share.T
     noise = min(max(frame["symbol_noise"], 0.004), 0.9)
     blur = np.sqrt(noise / 2)
-    sharp, smooth = _kernel(0.06), _kernel(blur)
-    density = sharp @ share @ sharp.T
+    density, smooth = _SHARP_KERNEL @ share @ _SHARP_KERNEL.T, _kernel(blur)
     side, spread = np.sqrt(1.5 * (1 - noise)), np.sqrt(noise / 2 + blur**2)
     square = (ndtr((_PIXELS + side) / spread) - ndtr((_PIXELS - side) / spread)) / (2 * side)
     plane = (smooth @ share @ smooth.T - np.outer(square, square)) * np.sqrt(count) * blur * 20
@@ -76,5 +77,8 @@ def draw(view: str, observations: Sequence[Observation]) -> np.ndarray:
 
 def _kernel(width: float) -> np.ndarray:
     """Gaussian weights `(pixels, cells)` of each cell and its mirror image."""
-    distance = (_PIXELS[:, None] - np.array([_LEVELS, -_LEVELS])[:, None]) / width
-    return np.exp(-0.5 * np.minimum(distance**2, 80)).mean(axis=0) / (np.sqrt(2 * np.pi) * width)
+    bells = np.exp(np.maximum(_SQUARED_DISTANCES * (-0.5 / width**2), _LEAST_EXPONENT))
+    return (bells[0] + bells[1]) / (2 * np.sqrt(2 * np.pi) * width)
+
+
+_SHARP_KERNEL = _kernel(0.06)  # about half a pixel

@@ -7,7 +7,7 @@ from scipy.special import softmax
 
 from recognition.features.evidence import Evidence
 from signals.observation import Observation
-from signals.receiver.lines import power
+from signals.receiver.lines import energy, power
 
 _LINES = ("tone_strength", "envelope_strength", "square_strength", "pair_strength", "carrier_strength")
 _FAINT_NATS = 40.0
@@ -23,11 +23,10 @@ def cumulants(frame: Observation) -> np.ndarray:
     mean = complex(frame.symbols.mean())
     y = frame.symbols - mean
     square, size = y * y, power(y)
-    fourth = square * square
-    m20, m21, m40, m41, m42, m60, m63 = (
-        complex(term.mean())
-        for term in (square, size, fourth, square * size, size**2, fourth * square, size**3)
-    )
+    cube = square * y
+    factors = ((y, y), (y, y.conj()), (square, square), (square, size), (size, size), (cube, cube))
+    m20, m21, m40, m41, m42, m60 = (complex(left @ right) / len(y) for left, right in factors)
+    m63 = energy(cube) / len(y)
     c63 = m63 - 9 * m42 * m21 + 12 * m21**3 - 6 * (m20 * m41.conjugate()).real + 18 * abs(m20) ** 2 * m21
     signal = max(m21.real - frame["symbol_noise"], 0.2)
     return np.array(

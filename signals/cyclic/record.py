@@ -8,7 +8,7 @@ from typing import Protocol, runtime_checkable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from signals.errors import as_type, require
+from signals.errors import CyclopathError, as_type, require
 
 READ_SAMPLES = 2**16
 _COPIED_SAMPLES = 2**22  # An array up to this size is copied, so that its owner may fill it again.
@@ -103,9 +103,8 @@ def _numbers(x: ArrayLike) -> np.ndarray:
         array = np.asarray(x)
     except ValueError:  # rows of unequal lengths
         array = np.zeros((0, 0, 0))
-    require(
-        array.dtype.kind in "iufc", f"x holds {array.dtype}; give real or complex numbers, or a Recording"
-    )
+    if array.dtype.kind not in "iufc":
+        raise CyclopathError(f"x holds {array.dtype}; give real or complex numbers, or a Recording")
     require(
         array.ndim == 1 or (array.ndim == 2 and len(array) > 0),
         "x has the wrong shape; give one row of samples, or several rows of equal length",

@@ -15,7 +15,7 @@ from signals.receiver.band import Band, fit_band, refit_band
 from signals.receiver.clock import Clock, recover_clocks
 from signals.receiver.density import noise_from_radii
 from signals.receiver.equaliser import equalise, level_out
-from signals.receiver.lines import CERTAIN, Line, energy, kurtosis, measure_line, power, wrap
+from signals.receiver.lines import CERTAIN, SUB_GAUSSIAN, Line, energy, kurtosis, measure_line, power, wrap
 from signals.receiver.matched_filter import matched_filter
 from signals.receiver.pauses import find_pauses, has_carrier
 from signals.receiver.synchronise import Lock, lock_carrier
@@ -23,9 +23,6 @@ from signals.settings import MAX_FRAME_SAMPLES, MIN_FRAME_SAMPLES
 
 _TONE_NEIGHBOURS = 24  # bins either side of a line, which give the level that it must stand out from
 _TONE_BINS = 3  # either side, over which a tone may drift
-_SUB_GAUSSIAN = (
-    1.75  # a kurtosis above any constellation's (PAM4 has 1.64), and below a buried signal's (1.89)
-)
 _SYMBOL_SPACED_SPREAD = 0.02  # of the carrier, where there is no band to tell it: what a receiver leaves
 _MOST_NOISE = 0.999  # as a share of the symbols' power, so that the SNR stays finite
 _LEAST_CARRIER_SPREAD = 0.003  # symbol rates: no real band's centre is known better
@@ -181,7 +178,7 @@ def _try_samples(x: np.ndarray, rest: np.ndarray, band: Band) -> _Trial | None:
     With one sample a symbol there is neither a clock line nor a noise floor. `rest` is as in `receive`.
     """
     is_white = band.signal_density < band.noise_density or band.strength < CERTAIN
-    if not is_white or kurtosis(scipy.fft.ifft(rest)) > _SUB_GAUSSIAN:
+    if not is_white or kurtosis(scipy.fft.ifft(rest)) > SUB_GAUSSIAN:
         return None
     noise = noise_from_radii(x)
     lock = lock_carrier(x, noise, _SYMBOL_SPACED_SPREAD, zero=0.0)

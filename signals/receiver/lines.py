@@ -21,6 +21,9 @@ CERTAIN = 25.0
 DRIFT_SYMBOL_RATES = 0.0012
 """The drift of a carrier over a record that is always searched for: a little more than `signals=varied`'s."""
 
+SUB_GAUSSIAN = 1.75
+"""A kurtosis above any constellation's (PAM4 has 1.64), and below a buried signal's (1.89) or noise's (2)."""
+
 _BLOCKS = 64
 _FINE_STEPS = 8  # to a bin; a parabola through the best three does the rest
 _PRIOR_FREEDOM = 5  # Student's t

@@ -18,8 +18,10 @@ from signals.receiver.density import CONSTELLATIONS, NOISE_SHARES, RADII, log_de
 from signals.receiver.lines import (
     CERTAIN,
     DRIFT_SYMBOL_RATES,
+    SUB_GAUSSIAN,
     Line,
     energy,
+    kurtosis,
     likeliest,
     line_at,
     measure_line,
@@ -132,10 +134,11 @@ def _best_candidate(symbols: np.ndarray, noise_share: float, spread: float, zero
             found = search(weight, DRIFT_SYMBOL_RATES)
             if weight.order <= 8 or found.log_odds > _RARE_ORDER_ODDS:
                 best = max(best, found, key=_LOG_ODDS)
-    for weight in weights:
-        # Clean symbols must show a line. If not, the carrier may drift too fast for the usual search.
-        if weight.order == 4 and noise_share < _CLEAN_NOISE and best.log_odds < _WEAK_LINE * n:
-            best = max(best, search(weight, _FAST_DRIFT_SYMBOL_RATES), key=_LOG_ODDS)
+    if noise_share < _CLEAN_NOISE and kurtosis(symbols) < SUB_GAUSSIAN:
+        # A clean constellation must show a line. If not, its carrier may drift too fast for the usual search.
+        for weight in weights:
+            if weight.order == 4 and best.log_odds < _WEAK_LINE * n:
+                best = max(best, search(weight, _FAST_DRIFT_SYMBOL_RATES), key=_LOG_ODDS)
     return best
 
 

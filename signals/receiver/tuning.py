@@ -32,9 +32,9 @@ def excerpt(spectrum: np.ndarray, centre: float, width: float) -> Excerpt:
     n = len(spectrum)
     size = scipy.fft.next_fast_len(max(int(width * n), 128))
     middle, kept = round(centre * n), min(size, n)
-    bins = np.zeros(size, spectrum.dtype)
-    below = kept // 2
-    taken = spectrum.take(np.arange(-below, kept - below) + middle % n, mode="wrap")
+    below, bins = kept // 2, np.zeros(size, spectrum.dtype)
+    first = (middle - below) % n
+    taken = np.concatenate([spectrum[first : first + kept], spectrum[: max(first + kept - n, 0)]])
     bins[: kept - below], bins[size - below :] = taken[below:], taken[:below]
     index = np.arange(size, dtype=np.float32)
     index[(size + 1) // 2 :] -= size
