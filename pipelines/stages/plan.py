@@ -120,21 +120,24 @@ def run(ctx: Context) -> Section:
         with contextlib.suppress(Exception):  # the main thread searches again, and reports it
             _search(ctx, world, layouts, planner.search_cell_km)
 
+    def search() -> Search:
+        if searching.is_alive():
+            searching.join()
+        return _search(ctx, world, layouts, planner.search_cell_km)
+
     searching = threading.Thread(target=search_meanwhile, daemon=True)
     policy = Path(settings.policy) if settings.policy else None
     if _trains(planner, policy):
         if ctx.workers > 1:
             searching.start()
         policy = ctx.publish(_train_and_log(ctx, world, policy))
-    if searching.is_alive():
-        searching.join()
-    search = _search(ctx, world, layouts, planner.search_cell_km)
 
     is_constant = settings.measures_eta and settings.eta == "constant"
     measured = eta.eta_curve(ctx.replace(eta="curve")) if is_constant else None
-    fly = partial(fly_all, world, planner, policy, layouts, search, measured)
+    fly = partial(fly_all, world, planner, policy, layouts, measured)
+    entry = ctx.cache.entry("flights", fly, _search)
     # A user's pilot is never cached: it may read files that we know nothing of, such as its weights.
-    flown: Flown = fly(settings.pilot) if settings.pilot else ctx.cache.entry("flights", fly).value(fly)
+    flown: Flown = fly(search, settings.pilot) if settings.pilot else entry.value(partial(fly, search))
     ctx.write_json("plan.json", flown["plan"])
     ctx.write_json("timing.json", {"cpu_seconds_per_layout": flown["seconds"]})
     if not _is_result(ctx, settings.layouts, "layouts.json"):

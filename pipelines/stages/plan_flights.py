@@ -57,8 +57,8 @@ def fly_all(
     planner: PlannerSettings,
     saved: Path | None,
     layouts: AnyLayouts,
-    search: Search,
     measured: Curve | None,
+    search: Callable[[], Search],
     own_pilot: str | None = None,
 ) -> Flown:
     """Fly every planner over the same layouts.
@@ -68,8 +68,8 @@ def fly_all(
         planner: The planner under test, unless there is a user's pilot.
         saved: Its policy, if it has one.
         layouts: Where.
-        search: A*'s result for them.
         measured: The recogniser's curve, where the reward holds only a constant from it.
+        search: Gives A*'s result. It is asked last, since it may still be at work in another thread.
         own_pilot: The `module:name` of what makes a user's pilot.
     """
     from planning.baselines import fly_greedy
@@ -86,7 +86,6 @@ def fly_all(
         policy.memory &= planner.memory
         policy.tie_break &= planner.tie_break
     runs = {
-        ASTAR: (fly_plans(scenario, layouts, search["plans"]), search["seconds"]),
         REACTIVE: timed(partial(fly_reactive, scenario), layouts),
         GREEDY: timed(partial(fly_greedy, scenario, look_ahead=planner.look_ahead), layouts),
     }
@@ -99,12 +98,14 @@ def fly_all(
         pilot = load_object("pilot", own_pilot)(scenario)
         began_s = time.process_time()  # of all threads, which a user's pilot may use
         runs[own_pilot] = fly(scenario, pilot, layouts), time.process_time() - began_s
+    about = _about(policy, layouts) if policy and not own_pilot else {"transferred": False}
+    found = search()
+    runs = {ASTAR: (fly_plans(scenario, layouts, found["plans"]), found["seconds"])} | runs
 
     flown = {name: runs[name][0] for name in (*chosen, *runs)}
     flights, optimum = flown[chosen[0]], flown[ASTAR]
     variant = policy.variant if policy and not own_pilot else chosen[0]
-    plan = {"scenario": world.settings.name, "planner": variant} | _outcomes(flown, world.has_eta)
-    plan |= _about(policy, layouts) if policy and not own_pilot else {"transferred": False}
+    plan = {"scenario": world.settings.name, "planner": variant} | _outcomes(flown, world.has_eta) | about
     if measured:
         judged = flights.judged_by(Scenario(world.settings, *measured), layouts)
         plan["mean_eta_by_curve"] = judged.summary()["mean_eta"]

@@ -86,10 +86,11 @@ def _couple(margins: np.ndarray, slope: float, curvature: float, sharpness: floa
 
     The squared hinge loss makes a margin estimate 2p - 1, so the log odds steepen as it nears 1.
     """
-    odds = slope * np.sinh(curvature * np.clip(margins, -_SURE_MARGIN, _SURE_MARGIN)) / curvature
-    worst = odds.min(axis=2)  # taken out of the sum, which could overflow
-    log_chance = worst - np.log(np.exp(worst[..., None] - odds).sum(axis=2))
-    return log_softmax(sharpness * log_chance, axis=1)
+    by_rival = np.ascontiguousarray(margins.T)  # since sums along the first axis are the quickest
+    odds = slope * np.sinh(curvature * np.clip(by_rival, -_SURE_MARGIN, _SURE_MARGIN)) / curvature
+    worst = odds.min(axis=0)  # taken out of the sum, which could overflow
+    log_chance = worst - np.log(np.exp(worst - odds).sum(axis=0))
+    return log_softmax(sharpness * log_chance, axis=0).T
 
 
 def _calibrate(margins: np.ndarray, labels: np.ndarray) -> np.ndarray:
