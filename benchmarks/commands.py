@@ -41,7 +41,7 @@ def bench_all() -> Iterator[Row]:
         shutil.unpack_archive(f"{release}/code.tar", release)
         scripts = [Path(root, "pipelines", "run.py") for root in (release, checkout)]
         for script in scripts:
-            time_command(Path(release), "stage=plan", "eta=0.9", "experiment=smoke", script=script)
+            time_command(Path(release), "experiment=smoke", "cache=smoke", script=script)
         before, _ = time_command(Path(release), "stage=all", script=scripts[0])
         row = _row("`stage=all`, empty cache", "1.5×", folder, "stage=all")
         yield replace(row, baseline=f"commit {FIRST_RELEASE}", baseline_seconds=before)
