@@ -14,6 +14,7 @@ import psutil
 
 _RUN = Path(__file__).parents[1] / "pipelines" / "run.py"
 _MEMORY_POLL_S = 0.5
+_MEMORY_GROWTH = 1.02  # since the last exact reading, which is then repeated
 
 
 @dataclass(frozen=True)
@@ -53,12 +54,16 @@ def time_command(
     Memory is the proportional set size where the system reports one, so that shared pages count once.
     """
     with tempfile.TemporaryFile("w+") as log:
-        start, peak = time.perf_counter(), 0
+        start, peak, resident_at_peak = time.perf_counter(), 0, 0
         process = psutil.Popen([sys.executable, script, *arguments], cwd=folder, stdout=log, stderr=log)
         while process.poll() is None:
             with suppress(psutil.Error):
-                used = [member.memory_full_info() for member in (process, *process.children(recursive=True))]
-                peak = max(peak, sum(getattr(memory, "pss", memory.rss) for memory in used))
+                members = (process, *process.children(recursive=True))
+                resident = sum(member.memory_info().rss for member in members)
+                if resident > _MEMORY_GROWTH * resident_at_peak:  # the exact figure takes time from the run
+                    used = [member.memory_full_info() for member in members]
+                    peak = max(peak, sum(getattr(memory, "pss", memory.rss) for memory in used))
+                    resident_at_peak = resident
             with suppress(psutil.TimeoutExpired):
                 process.wait(_MEMORY_POLL_S)
         seconds = time.perf_counter() - start
