@@ -12,7 +12,7 @@ import numpy as np
 from signals.bursts.cleaning import calibrate, without_clicks
 from signals.bursts.humps import DYNAMIC_RANGE
 from signals.bursts.pieces import MOST_SAMPLES, Piece, Segment
-from signals.bursts.search import PULSE_SYMBOLS, SEARCHED_SYMBOLS, Burst, find_bursts
+from signals.bursts.search import SEARCHED_SYMBOLS, Burst, find_bursts
 from signals.bursts.spectra import Band
 from signals.recordings import Recording
 
@@ -21,7 +21,6 @@ __all__ = ["MOST_SEGMENTS", "Piece", "Scan", "Segment", "Track", "find_segments"
 WINDOW_SAMPLES = 2**21  # so many are searched at a time, which bounds the memory
 MOST_SEGMENTS = 16
 BAND_MARGIN = 1.15  # by which a band that the user gives is widened, to keep the signal's skirts
-GLITCH_WEIGHT = 0.1  # a track too short to name is the strongest only if it is 20 dB above the others
 LEAST_SNR = 2.0  # within its own band, of any signal but the strongest; a fainter one cannot be named
 SHORT_RATIO, LONG_RATIO = 4.0, 1.5  # of two bursts' bandwidths in one track: a short one's goes by its data
 MINOR_PIECE = 1 / 4  # of the best piece's energy; a lesser one is sampled only if too few others remain
@@ -40,9 +39,7 @@ class Track:
     @cached_property
     def amplitude(self) -> float:
         """That of its strongest burst, by which tracks are ranked."""
-        longest = max(self.bursts, key=len).burst
-        brief = longest.gated and longest.stop - longest.start < PULSE_SYMBOLS / longest.room.band.width
-        return max(piece.amplitude for piece in self.bursts) * (GLITCH_WEIGHT if brief else 1)
+        return max(piece.amplitude for piece in self.bursts)
 
     def pieces(self, most_samples: int = MOST_SAMPLES) -> list[Piece]:
         """All of the track, in pieces that each make one segment."""

@@ -28,7 +28,6 @@ HUMP_WIDTHS = (1, 9, 27)  # cells over which a rise is tested: a line, a narrow 
 POOLED_FRAMES = 4  # from one time scale, on which a burst is sought, to the next
 BROAD_PARTS = 16  # the spectrum is opened where such a part of it is lowest
 FLOOR_DEVIATIONS = 1.4  # by which the normal distribution's `FLOOR_QUANTILE` lies under its mean
-OFF_CENTRE = 1 / 4  # of a shelf, by which its two sides may differ if a line is in its middle
 
 
 @dataclass(frozen=True)
@@ -129,11 +128,8 @@ class Spectrum:
         left, right = (np.count_nonzero(side) for side in np.split(flat, [level.argmax()]))
         if flat.mean() < SHELF_SHARE or not above.any() or min(left, right) < LINE_CELLS:
             return None
-        # A line on a narrow shelf is rather a signal's carrier, if central, or a tone within it, if weak.
         is_line = ranked[-LINE_CELLS:].sum() > LINE_SHARE * level[above].sum()
-        is_central = abs(left - right) < OFF_CENTRE * flat.sum()
-        is_weak = level[above].sum() < level.sum() / 2
-        if flat.sum() < WIDE_SHELF * self.size and is_line and (is_central or is_weak):
+        if is_line and flat.sum() < WIDE_SHELF * self.size:  # rather a signal's carrier, or a tone within it
             return None
         cut = self.stretch.excerpt(band, 2)
         standing = above.take(((cut.offsets / band.width + 0.5) * len(level)).astype(int), mode="clip")

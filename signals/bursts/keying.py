@@ -20,15 +20,14 @@ SHORTEST_PERIOD = 3  # samples; any shorter, and the edges cannot be placed
 LONGEST_CYCLE = 9  # symbols; a longer time from one edge to the next of its kind may hold a pause
 PERIOD_RANGE = (0.85, 1.6)  # the period over the shortest run, which a transmitter lengthens or cuts short
 ON_THE_CLOCK = 0.6  # the mean cosine of the edges' phases on a clock that fits; random edges give 0
-COHERENT = 0.8  # the share of the power in one line, from which one carrier or clock runs through all
+COHERENT = 0.8  # the share of the power in one line, from which one carrier runs through all
 TRIAL_PERIODS = 200  # over `PERIOD_RANGE`, so 0.3% apart
 TIE_BREAK = 1 / 5  # taken off a period's fit, for each factor of e between it and the shortest run
 WHOLE_PERIODS = 1 / 4  # a cycle this near to a whole number of periods counts towards the period's mean
-PADDING = 4  # of the FFT that finds the carrier, which is then known to a quarter of a bin
 
 
 def regularise_keying(samples: np.ndarray, width: float) -> tuple[np.ndarray, float | None]:
-    """Clear keying of this `width` on one carrier and one clock, with its rate; anything else as it is."""
+    """Clear keying of this `width` on one carrier, with its rate; anything else as it is."""
     distance = (np.abs(scipy.fft.fftfreq(len(samples))) / width).astype(np.float32)
     spectrum = scipy.fft.fft(samples)
     for passed, clear in FILTERS.items():
@@ -50,7 +49,7 @@ def regularise_keying(samples: np.ndarray, width: float) -> tuple[np.ndarray, fl
                 and period > max(1 / (FASTEST * width), SHORTEST_PERIOD)
                 and _plain_pulses(y, level, edges, period)
             ):
-                return _retime(_relock(samples, y, size), edges, period), 1 / period
+                return _relock(samples, y, size), 1 / period
     return samples, None
 
 
@@ -111,15 +110,3 @@ def _relock(samples: np.ndarray, y: np.ndarray, size: np.ndarray) -> np.ndarray:
     if _has_carrier(y, size):
         return samples
     return samples * (y / size).conj() * carrier(len(y), _frequency(y))
-
-
-def _retime(samples: np.ndarray, edges: np.ndarray, period: float) -> np.ndarray:
-    """Stretch each run to whole symbols, if the edges stray from one clock."""
-    if abs(np.mean(np.exp(2j * np.pi * edges / period))) ** 2 > COHERENT:
-        return samples
-    wanted = edges[0] + period * np.cumsum(np.r_[0, np.maximum(np.rint(np.diff(edges) / period), 1)])
-    n = np.arange(len(samples))
-    source = np.clip(n + np.interp(n, wanted, edges - wanted), 0, n[-1])
-    peak = power(scipy.fft.fft(samples, PADDING * len(n))).argmax()
-    wave = carrier(len(n), scipy.fft.fftfreq(PADDING * len(n))[peak])
-    return (samples * wave.conj())[np.rint(source).astype(int)] * wave

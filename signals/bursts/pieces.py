@@ -13,12 +13,10 @@ from signals.bursts.search import FAINT, Burst, at_baseband
 from signals.bursts.spectra import Band, Stretch, occupied
 from signals.bursts.steadying import steady
 from signals.receiver.lines import power, wrap
-from signals.receiver.tuning import excerpt
 from signals.recordings import Recording
 from signals.waveforms import white_noise
 
 MOST_SAMPLES, MOST_SYMBOLS = 2**15, 4096  # in one segment: enough for QAM256, and over in a few milliseconds
-KEYED_SAMPLES = 10  # a symbol, to which keying is brought if its splatter has left it with twice as many
 
 
 @dataclass(frozen=True)
@@ -124,11 +122,6 @@ class Piece:
         if band.width < FILLED_BAND and not is_sound:
             samples, keyed_rate = regularise_keying(samples, width)
             samples = samples if keyed_rate else steady(without_tones(samples, width), width)
-        if keyed_rate and 2 * KEYED_SAMPLES * keyed_rate < 1:
-            bins = np.fft.fft(samples)
-            cut = excerpt(bins, np.fft.fftfreq(len(bins))[power(bins).argmax()], KEYED_SAMPLES * keyed_rate)
-            samples, tuned_to = cut.samples(), tuned_to + cut.tuned_to / decimation
-            decimation, keyed_rate = decimation * cut.step, keyed_rate * cut.step
         place = burst.start, burst.stop, _of_unit_power(samples), tuned_to, decimation, keyed_rate
         measures = band.width, snr_db, is_sound, clipped_share(raw)
         return Segment(*place, noise_band, burst.detected, burst.gated, *measures)

@@ -3,7 +3,7 @@
 import numpy as np
 import scipy.fft
 
-from signals.receiver.lines import power, scan_drifts, wrap
+from signals.receiver.lines import scan_drifts, wrap
 from signals.receiver.tuning import excerpt
 from signals.waveforms import phasor
 
@@ -54,10 +54,7 @@ def _drift(blocks: np.ndarray, middles: np.ndarray, symbols: float) -> np.ndarra
         bins, strengths = np.transpose([_strongest_line(z, *search) for z in raised])
         seen = strengths > LINE_STRENGTH
         if seen.sum() >= max(FEWEST_BLOCKS - 1, len(seen) / 2):
-            change = _follow(middles[seen], bins[seen], strengths[seen], symbols) / size
-            if change.any() and not _sharpens(raised.ravel(), change):
-                continue
-            return change / order
+            return _follow(middles[seen], bins[seen], strengths[seen], symbols) / (size * order)
     return np.zeros(1)
 
 
@@ -79,13 +76,6 @@ def _follow(times: np.ndarray, bins: np.ndarray, strengths: np.ndarray, symbols:
 def _without_drift(z: np.ndarray, frequency: np.ndarray) -> np.ndarray:
     """`z` with this polynomial, in cycles a sample, taken out of its frequency."""
     return z * phasor(-np.polyval(np.polyint(frequency), np.arange(len(z)) / len(z) - 0.5) * len(z))
-
-
-def _sharpens(z: np.ndarray, frequency: np.ndarray) -> bool:
-    """Whether taking this polynomial out of the frequency of `z` leaves its strongest line no weaker."""
-    spectra = scipy.fft.fft([z, _without_drift(z, frequency)], 2 * scipy.fft.next_fast_len(len(z)))
-    before, after = power(spectra).max(axis=1)
-    return bool(after >= before)
 
 
 def _strongest_line(z: np.ndarray, drift_bins: float, samples_per_symbol: float) -> tuple[float, float]:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from scipy import signal
+from scipy import ndimage, signal
 
 from benchmarks.scenes import make_scene
 from signals import CATALOGUE, generate_frame, open_recording
@@ -152,6 +152,15 @@ def test_the_packets_of_an_fm_receiver_are_quieter_than_its_hiss(seed, period):
     (segment,) = find_segments(open_recording(audio)).segments
     assert segment.baseband
     assert (segment.start, segment.stop) == pytest.approx((20_000, 20_000 + len(packet)), abs=120 * period)
+
+
+@seeds
+def test_a_burst_is_found_under_a_gain_control(seed):
+    rng = np.random.default_rng(seed)
+    x = noisy(np.pad(sent("MSK", 12_000, 10, 0, rng), 30_000), 5, rng)
+    x = signal.fftconvolve(x, signal.firwin(101, 0.075, fs=1), "same")
+    levelled = x / np.sqrt(ndimage.uniform_filter1d(np.abs(x) ** 2, 600))
+    assert found(levelled * carrier(len(x), 0.2)) == about((0.2, 30_000, 42_000), time=1500)
 
 
 def line_share(x):
