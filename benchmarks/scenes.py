@@ -1,6 +1,7 @@
 """How many signals are found and named in made-up captures that hold several, and how many in noise.
 
 `python -m benchmarks.scenes [SETTINGS]` takes settings as the command line does, such as `model=FILE`.
+`seed` draws the captures, and leaves the default model as it is.
 """
 
 import sys
@@ -23,7 +24,7 @@ LEAST_ES_N0_DB, SPREAD_DB = 15.0, 20.0
 GUARD = 1.25
 """Each signal keeps this many of its own bandwidths to itself."""
 TRIES = 200
-SCENES, NOISE_FILES = 150, 200
+SCENES, NOISE_FILES = 300, 500
 
 
 @dataclass(frozen=True)
@@ -88,7 +89,8 @@ def make_noise(rng: np.random.Generator, filtered: bool) -> np.ndarray:
 
 def main() -> None:
     ctx = Context(load_settings(*sys.argv[1:]), Path())
-    model, rng = load_model(ctx, recordings_model(ctx)), np.random.default_rng(ctx.settings.seed)
+    model = load_model(ctx, recordings_model(ctx.replace(seed=0)))
+    rng = np.random.default_rng(ctx.settings.seed)
     sent = found = named = listed = 0
     for _ in range(SCENES):
         x, truths = make_scene(rng)

@@ -27,6 +27,8 @@ MIXED_SEGMENTS = 256
 """A track that proves to hold several classes is classified in up to so many segments."""
 SURE = 0.8
 """The confidence from which a segment is evidence of another class than its neighbours'."""
+PART_SURE = 0.85
+"""That from which a part may name a signal that is `unknown` as a whole: more than an outline alone gets."""
 PROBE_SYMBOLS = 200
 """The shortest stretch that is classified to place a change. Fewer do not tell the constellations apart."""
 FULL_WIDTH = 1.25
@@ -35,6 +37,8 @@ GLITCH_SAMPLES = 512
 """What is shorter once it is cut out, about 80 symbols, does not outweigh the noise in its track."""
 PREAMBLES = {"Barker": {"BPSK", "NRZ"}, "FM": {"FSK2", "FSK4", "MSK"}, "AM": {"ASK"}}
 """What a repeated pattern looks like in these classes. In their track it is part of them, as a tone is."""
+SKIRT_TIME = 0.9
+"""The share of its time for which a sidelobe's own signal is on too: all, but for errors in the edges."""
 SKIRT_SURE = 0.9
 """The confidence from which a signal is listed although it may be a stronger one's sidelobe."""
 
@@ -113,12 +117,16 @@ class _Namer:
 
     def signals(self, track: Track) -> list[Signal]:
         """The track as one signal, or as one for each class that it surely holds."""
-        whole = self.signal(track)
-        probes = whole.segments
-        if len(probes) <= FEWEST_SEGMENTS and track.bursts[0].burst.detected:  # a change may lie within one
-            probes += tuple(
-                self.judge([part for piece in track.pieces() for part in _quarters(piece, False)])
-            )
+        whole, quarters = self.signal(track), list[SegmentResult]()
+        if len(whole.segments) <= FEWEST_SEGMENTS and track.bursts[0].burst.detected:
+            # A change may lie within one segment: of the class, or of the tuning, which spoils the whole.
+            quarters = self.judge([part for piece in track.pieces() for part in _quarters(piece, False)])
+        probes = (*whole.segments, *quarters)
+        if whole.modulation == UNKNOWN and quarters:
+            by_parts = self.signal(track, quarters)
+            best = max(quarter.probabilities[by_parts.modulation] for quarter in quarters)
+            if best >= PART_SURE and by_parts.modulation not in (UNKNOWN, NOISE):
+                whole = by_parts
         classes = _sure_classes(probes)
         # Noise that is as loud as a packet shares its track. OFDM is too like noise to be parted from it.
         if set(classes) - {"OFDM"} and any(probe.modulation == NOISE for probe in probes):
@@ -276,7 +284,8 @@ def _is_same(one: Signal, other: Signal) -> bool:
 def _is_skirt(weak: Signal, strong: Signal) -> bool:
     """Whether a doubtful signal is no denser than rectangular pulses would make the skirt of `strong`."""
     distance = abs(wrap((weak.carrier_offset or 0) - (strong.carrier_offset or 0)))
-    is_beside = distance > strong.bandwidth / 2 and strong.start < (weak.start + weak.stop) / 2 < strong.stop
+    shared = min(weak.stop, strong.stop) - max(weak.start, strong.start)
+    is_beside = distance > strong.bandwidth / 2 and shared > SKIRT_TIME * (weak.stop - weak.start)
     share = (weak.track.amplitude / (strong.track.amplitude or 1)) ** 2
     is_under = share * (np.pi * distance) ** 2 < 2 * weak.bandwidth * strong.bandwidth and share < 1 / 10
     return bool(is_beside and is_under and weak.confidence < SKIRT_SURE)

@@ -20,6 +20,9 @@ _REFUSED = 0.1
 """The confidence that a class keeps when it fails the check of fit, which still makes it the runner-up."""
 _UNPROVEN = 0.8
 """The most that a class gets by its outline alone, which something that no model knows may share."""
+_STEADY_OFDM_KEEPS = 2 / 3
+"""Of its confidence, if it is short, never starts or stops, and shows no prefix. Noise behind a receiver's
+filter looks the same, and is the likelier answer unless the model gave OFDM 0.75."""
 _PREFIX_SAMPLES = 1700 * SAMPLES_PER_BAND  # In a longer stretch of the catalogue's OFDM, the prefix shows.
 
 
@@ -71,7 +74,7 @@ def _verdict(
         kept, dropped = (NRZ, "BPSK") if segment.baseband else ("BPSK", NRZ)
         probabilities |= {kept: probabilities[kept] + probabilities[dropped], dropped: 0.0}
     winner = _likeliest(probabilities)
-    doubt = _doubt(model, segment, frame, winner, is_unlike[row.argmax()])
+    doubt = _doubt(model, segment, frame, winner, probabilities[winner], is_unlike[row.argmax()])
     if doubt:
         share = max(1 - doubt.most_confidence / probabilities[winner], 0)
         probabilities = {
@@ -92,7 +95,7 @@ class _Doubt(NamedTuple):
 
 
 def _doubt(
-    model: Recognizer, segment: Segment, frame: Observation, name: str, is_unlike: bool
+    model: Recognizer, segment: Segment, frame: Observation, name: str, confidence: float, is_unlike: bool
 ) -> _Doubt | None:
     """What speaks against the winning class `name`, if anything does."""
     if name in (NOISE, UNKNOWN):
@@ -109,10 +112,11 @@ def _doubt(
     if constellation and not shows_its_points(frame, constellation):
         return _Doubt("the points do not stand apart", _UNPROVEN)
     if name == "OFDM" and not shows_a_prefix(traces := Traces.of(frame.baseband)):
-        is_long = len(traces.narrow) > _PREFIX_SAMPLES
-        return _Doubt(
-            "no cyclic prefix", _REFUSED if is_long else _UNPROVEN, UNKNOWN if segment.gated else NOISE
-        )
+        if len(traces.narrow) > _PREFIX_SAMPLES:
+            most = _REFUSED
+        else:
+            most = _UNPROVEN if segment.gated else _STEADY_OFDM_KEEPS * confidence
+        return _Doubt("no cyclic prefix", most, UNKNOWN if segment.gated else NOISE)
     return None
 
 

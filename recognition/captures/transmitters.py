@@ -19,7 +19,7 @@ _RELATIVES: dict[str, tuple[float, tuple[Waveform, ...]]] = {
     "ASK": (0.25, (Modem(on_off=True),)),
     "BPSK": (0.5, (Modem(),)),
     "NRZ": (0.6, (Modem(),)),
-    "FSK2": (0.7, (Modem(index=(0.62, 1.5)), Modem(index=(0.62, 16)))),
+    "FSK2": (0.75, (Modem(index=(0.28, 0.4)), *2 * (Modem(index=(0.62, 1.5)), Modem(index=(0.62, 16))))),
     "FSK4": (0.6, (Modem(4, (0.22, 0.45)), Modem(4, (0.22, 1.2)))),
     "MSK": (0.7, (Modem(index=(0.5, 0.5)), Modem(index=(0.45, 0.55)), _FILTERED_MSK)),
     "OFDM": (0.2, (replace(_OFDM, subcarriers=(150, 600)), replace(_OFDM, subcarriers=(600, 1200)))),

@@ -160,6 +160,20 @@ def test_a_preamble_and_an_idle_carrier_are_no_signals_of_their_own(recordings_m
     assert names(classify(noisy(x * carrier(len(x), 0.1), rng), recordings_model)) == ["BPSK"]
 
 
+@pytest.mark.parametrize("name", ["BPSK", "QPSK"])
+def test_a_step_in_the_receivers_tuning_leaves_the_class(recordings_model, name, rng):
+    x = sent(name, 24_000, rng)
+    x[7000:] *= carrier(17_000, 0.09 / 16)  # as when a program follows a satellite's Doppler shift
+    assert names(classify(noisy(x, rng), recordings_model)) == [name]
+
+
+def test_a_weak_signal_that_outlasts_a_strong_one_is_not_its_sidelobe(varied_model, rng):
+    strong = np.pad(4 * sent("QPSK", 20_000, rng, centre=0.0), 6000)
+    weak = sent("QAM256", 32_000, rng, period=40, centre=0.09)
+    result = classify(strong + weak + white_noise(32_000, 1, rng), varied_model)
+    assert [signal.carrier_offset for signal in result.signals] == pytest.approx([0, 0.09], abs=0.002)
+
+
 def test_a_packet_is_parted_from_sound_that_is_as_loud(recordings_model, rng):
     hiss, packet = rng.normal(size=(2, 60_000)), np.repeat(rng.choice([-1.0, 1.0], 3000), 10)
     smooth = [np.convolve(part, np.hanning(14), "same") for part in (hiss[0], packet, hiss[1])]

@@ -120,6 +120,14 @@ def test_filtered_noise_is_not_ofdm_however_sharp_the_filter(recordings_model):
     assert sum(verdict.modulation == "noise" for verdict in found) >= 19
 
 
+def test_short_filtered_noise_is_no_signal_either(recordings_model):
+    rng = np.random.default_rng(9)
+    gains = [np.abs(np.fft.fftfreq(4096)) < edge for edge in np.linspace(0.05, 0.3, 40)]
+    found = verdicts(recordings_model, [np.fft.ifft(white_noise(4096, 1, rng) * gain) for gain in gains])
+    assert not any(verdict.modulation == "OFDM" and verdict.confidence > 2 / 3 for verdict in found)
+    assert sum(verdict.modulation == "noise" for verdict in found) >= 36
+
+
 def test_a_constellation_is_never_sure_by_its_outline_alone(recordings_model):
     rng = np.random.default_rng(10)
     found = verdicts(recordings_model, [generate_outsider("QAM512", 10, 16384, rng) for _ in range(5)])
