@@ -10,7 +10,7 @@ from signals.baseband import to_baseband
 from signals.cyclic import cyclic_images
 from signals.modulations import CONSTELLATIONS
 from signals.receiver.estimation import Estimate, receive
-from signals.receiver.tuning import Excerpt, excerpt
+from signals.receiver.tuning import excerpt
 from signals.settings import MAX_FRAME_SAMPLES
 
 ESTIMATES: tuple[str, ...] = tuple(estimate.name for estimate in fields(Estimate))
@@ -45,10 +45,9 @@ def needs_baseband(classes: Iterable[str]) -> bool:
     return not set(classes) <= set(CONSTELLATIONS)
 
 
-def tune_for_images(spectrum: np.ndarray, symbol_rate: float, carrier_offset: float) -> Excerpt:
-    """The frame with this FFT as `Observation.spectra` shows it: its carrier at 0, a few samples a symbol."""
-    width = min(IMAGE_SAMPLES_PER_SYMBOL * symbol_rate, MAX_FRAME_SAMPLES / len(spectrum))
-    return excerpt(spectrum, carrier_offset, width)
+def image_width(symbol_rate: float, samples: int) -> float:
+    """The band, in cycles a sample, that a frame is resampled to for `Observation.spectra`."""
+    return min(IMAGE_SAMPLES_PER_SYMBOL * symbol_rate, MAX_FRAME_SAMPLES / samples)
 
 
 def observe(x: np.ndarray, keyed_rate: float | None = None, baseband: bool = True) -> Observation:
@@ -60,7 +59,8 @@ def observe(x: np.ndarray, keyed_rate: float | None = None, baseband: bool = Tru
     """
     reception = receive(x, keyed_rate)
     found = reception.estimate
-    tuned = tune_for_images(reception.spectrum, found.symbol_rate, found.carrier_offset).samples()
+    width = image_width(found.symbol_rate, len(x))
+    tuned = excerpt(reception.spectrum, found.carrier_offset, width).samples()
     largest = np.finfo(np.float32).max
     estimates = np.clip([getattr(found, name) for name in ESTIMATES], -largest, largest).astype(np.float32)
     parts = cyclic_images(tuned), reception.symbols, estimates

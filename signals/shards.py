@@ -191,10 +191,11 @@ def _row(example: Example, seen: "Observation") -> dict[str, Any]:
 
 def spectra_tuning(symbol_rate: float, carrier_offset: float, samples: int) -> tuple[float, float]:
     """A frame's frequency at f = 0 of its spectra, and its samples to one of the resampled frame."""
-    from signals.observation import tune_for_images
+    from signals.observation import image_width
+    from signals.receiver.tuning import place_excerpt
 
-    tuned = tune_for_images(np.zeros(samples, np.complex64), symbol_rate, carrier_offset)
-    return tuned.tuned_to, tuned.step
+    middle, size = place_excerpt(samples, carrier_offset, image_width(symbol_rate, samples))
+    return middle / samples, samples / size
 
 
 def _split_frames(data: DataSettings) -> tuple[int, int, int]:

@@ -68,16 +68,19 @@ def _pair(examples: Examples, first: int, second: int) -> Examples:
 
 def _fit_pair(train: Examples, validation: Examples) -> tuple[np.ndarray, float]:
     """Raise C for as long as the validation loss falls by enough to matter."""
+    from sklearn import config_context
     from sklearn.svm import LinearSVC
 
     centre = train[0].mean(axis=0)
-    best = np.inf
+    centred, best = train[0] - centre, np.inf
     for penalty in _PENALTIES:
-        svm = LinearSVC(C=penalty, dual=False, tol=1e-3).fit(train[0] - centre, train[1])
-        loss = np.mean(np.maximum(1 - validation[1] * svm.decision_function(validation[0] - centre), 0) ** 2)
+        with config_context(skip_parameter_validation=True):  # which takes as long as a small fit
+            svm = LinearSVC(C=penalty, dual=False, tol=1e-3).fit(centred, train[1])
+        normal, bias = svm.coef_[0], float(svm.intercept_[0] - centre @ svm.coef_[0])
+        loss = np.mean(np.maximum(1 - validation[1] * (validation[0] @ normal + bias), 0) ** 2)
         if loss > best - 5e-4:
             break
-        best, plane = loss, (svm.coef_[0], float(svm.intercept_[0] - centre @ svm.coef_[0]))
+        best, plane = loss, (normal, bias)
     return plane
 
 

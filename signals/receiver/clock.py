@@ -158,12 +158,13 @@ def _cells(first: float, last: float) -> np.ndarray:
 
 def _features(cut: Excerpt, band: Band) -> tuple[_Feature, _Feature]:
     """|y|^2 and y^2 after P / S, the best filter for a cyclic feature, which lives at the band's edges."""
-    f = cut.offsets / band.rate
+    f = cut.offsets / np.float32(band.rate)
     if band.roll_off is None:
         pulse = pulse_spectrum(f, None) * (np.abs(f) < 2)  # the main lobe and one more
     else:
         pulse = pulse_spectrum(f, band.roll_off + _WIDER_ROLL_OFF)
-    response = pulse / (max(band.noise_density / band.signal_density, _LEAST_NOISE) + pulse**2)
+    noise = np.float32(max(band.noise_density / band.signal_density, _LEAST_NOISE))
+    response = pulse / (noise + pulse**2)
     y, m = cut.samples(response), len(cut.bins)
     lags = scipy.fft.rfft(power(cut.bins) * (response / cut.step) ** 2)
     # A triangle over the lags spreads each bin as the record's abrupt ends do.
@@ -179,7 +180,7 @@ def _features(cut: Excerpt, band: Band) -> tuple[_Feature, _Feature]:
     )
 
 
-@lru_cache(maxsize=8)
+@lru_cache(maxsize=32)
 def _half_bin(samples: int) -> np.ndarray:
     """What moves a spectrum down by half a bin."""
     return phasor(np.arange(samples) / (-2 * samples))

@@ -191,8 +191,7 @@ def _try_samples(x: np.ndarray, rest: np.ndarray, band: Band) -> _Trial | None:
 
 def _without_pauses(symbols: np.ndarray) -> np.ndarray:
     """A pause would pass for the inner points of a QAM."""
-    pauses = find_pauses(power(symbols))
-    if has_carrier(symbols) or not pauses.any():
+    if has_carrier(symbols) or not (pauses := find_pauses(power(symbols))).any():
         return symbols
     return symbols[~pauses] / np.sqrt(power(symbols[~pauses]).mean())
 

@@ -60,11 +60,18 @@ def kurtosis(z: np.ndarray) -> float:
     return len(z) * energy(power(z)) / energy(z) ** 2
 
 
+@jit()
 def neighbour_sums(z: np.ndarray, window: int) -> np.ndarray:
     """For each value, the sum of the others in an odd `window` about it."""
-    margin = np.zeros(window // 2 + 1)
-    sums = np.concatenate([margin, z, margin[1:]]).cumsum()
-    return (sums[window:] - sums[:-window]).astype(z.dtype) - z
+    reach, sums = window // 2, np.empty_like(z)
+    total = z[:reach].sum() * np.float64(1)  # in double precision, since its errors add up
+    for n in range(len(z)):
+        if n + reach < len(z):
+            total += z[n + reach]
+        sums[n] = total - z[n]
+        if n >= reach:
+            total -= z[n - reach]
+    return sums
 
 
 def autocorrelation(x: np.ndarray, size: int | None = None) -> np.ndarray:
@@ -137,8 +144,9 @@ def scan_drifts(z: np.ndarray, drift_bins: float) -> tuple[np.ndarray, np.ndarra
     """Line strengths `(drifts, frequencies)` in half-bin steps and FFT order, and the drifts `(drifts,)`."""
     n = len(z)
     steps = min(int(drift_bins / 2 + 0.5), _MOST_SCANNED // n)
-    spectra = scipy.fft.fft(_chirps(n, steps) * (z / math.sqrt(energy(z))), 2 * scipy.fft.next_fast_len(n))
-    return power(spectra), np.arange(-steps, steps + 1) * (2 / n)
+    padded = np.zeros((2 * steps + 1, 2 * scipy.fft.next_fast_len(n)), np.complex64)
+    np.multiply(_chirps(n, steps), z * energy(z) ** -0.5, out=padded[:, :n])
+    return power(scipy.fft.fft(padded, overwrite_x=True)), np.arange(-steps, steps + 1) * (2 / n)
 
 
 @lru_cache(maxsize=8)

@@ -24,15 +24,20 @@ class Excerpt:
 
     def samples(self, response: np.ndarray | float = 1.0) -> np.ndarray:
         """The excerpt in time, complex64, through a filter with this `response` at `offsets`."""
-        return scipy.fft.ifft(self.bins * np.asarray(response / self.step, np.float32))
+        return scipy.fft.ifft(self.bins * np.asarray(response / self.step, np.float32), overwrite_x=True)
+
+
+def place_excerpt(samples: int, centre: float, width: float) -> tuple[int, int]:
+    """The middle bin of `excerpt` in the FFT of so many `samples`, and its count of bins."""
+    return round(centre * samples), scipy.fft.next_fast_len(max(int(width * samples), 128))
 
 
 def excerpt(spectrum: np.ndarray, centre: float, width: float) -> Excerpt:
     """At least `width` cycles a sample of `spectrum` about `centre`, rounded up to a quick FFT length."""
     n = len(spectrum)
-    size = scipy.fft.next_fast_len(max(int(width * n), 128))
-    middle, kept = round(centre * n), min(size, n)
-    below, bins = kept // 2, np.zeros(size, spectrum.dtype)
+    middle, size = place_excerpt(n, centre, width)
+    kept, bins = min(size, n), np.zeros(size, spectrum.dtype)
+    below = kept // 2
     first = (middle - below) % n
     taken = np.concatenate([spectrum[first : first + kept], spectrum[: max(first + kept - n, 0)]])
     bins[: kept - below], bins[size - below :] = taken[below:], taken[:below]

@@ -10,6 +10,7 @@ _SUMS = 251
 """A prime, so that no common symbol length puts all of a signal's steps into a few sums."""
 _Q_WEIGHT = np.pi / 4
 """Irrational, so that steps of whole numbers in I and Q never cancel."""
+_SEED = np.random.SeedSequence(0)
 _BLOCK_SAMPLES = _SUMS * 2**11
 
 
@@ -25,7 +26,7 @@ def identify(source: Recording | np.ndarray) -> int:
     True
     """
     sums = np.zeros(_SUMS)
-    weights = np.random.PCG64(0)  # NumPy promises that its raw stream stays the same
+    weights = np.random.PCG64(_SEED)  # NumPy promises that its raw stream stays the same
     for start in range(0, len(source) - 1, _BLOCK_SAMPLES):
         if isinstance(source, Recording):
             block = source.read(start, _BLOCK_SAMPLES + 1)

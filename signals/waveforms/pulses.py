@@ -40,7 +40,7 @@ def modulate(
     if t[0] < SPAN_SYMBOLS + 1 or t[-1] > len(symbols) - SPAN_SYMBOLS - 2:
         raise ValueError(f"{len(symbols)} symbols do not cover t = {t[0]} to {t[-1]} and the pulse's tails")
     waveform = np.empty(len(t), np.complex64)
-    branches = ((waveform.real, symbols.real, t), (waveform.imag, symbols.imag, t - 0.5 * staggered))
+    branches = ((waveform.real, symbols.real, t), (waveform.imag, symbols.imag, t - 0.5 if staggered else t))
     if roll_off is None:
         for out, levels, times in branches:
             out[:] = levels[np.floor(times + 0.5).astype(int)]

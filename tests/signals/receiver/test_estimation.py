@@ -10,7 +10,7 @@ from signals import PAPER, VARIED, WAVEFORMS, CyclopathError, estimate, generate
 from signals.modulations import MODULATIONS, Modulation, psk
 from signals.receiver import synchronise
 from signals.receiver.estimation import receive
-from signals.receiver.lines import measure_line, wrap
+from signals.receiver.lines import measure_line, neighbour_sums, wrap
 from signals.receiver.tuning import excerpt
 from signals.waveforms import carrier, white_noise
 
@@ -200,3 +200,11 @@ def test_any_samples_give_a_finite_observation(pattern, hold, samples, noise, on
 def test_bad_samples_are_refused(x, cause):
     with pytest.raises(CyclopathError, match=cause):
         estimate(x)
+
+
+@pytest.mark.parametrize("window", [1, 5, 17, 99])
+def test_neighbour_sums_are_a_convolution_that_leaves_out_the_middle(window):
+    z = np.random.default_rng(0).normal(size=80).astype(np.float32).view(np.complex64)
+    expected = np.convolve(z, np.ones(window))[window // 2 :][: len(z)] - z
+    assert neighbour_sums(z, window) == pytest.approx(expected, abs=1e-5)
+    assert neighbour_sums(z.real.copy(), window) == pytest.approx(expected.real, abs=1e-5)
