@@ -93,6 +93,7 @@ def _command(argv: Sequence[str] | None) -> int:
     for line in (line for section in sections for line in section.summary):
         print(printable(line))
     for table in (table for section in sections for table in section.tables if table.printed):
+        print(f"\n{printable(table.caption)}")
         print_table(table.columns, table.rows)
     print(printable(f"Results are in {out}; open {out / 'report.html'}"))
     for section in sections:

@@ -59,12 +59,12 @@ def section(
     tables = [Table(caption, HEADINGS, rows, printed=True)]
     if errors:
         tables.append(
-            Table("Files that could not be read", ("cause",), [[error] for error in errors], printed=True)
+            Table("Files that could not be read.", ("cause",), [[error] for error in errors], printed=True)
         )
     if skipped:
         few = len(skipped) <= MOST_PRINTED_SKIPS
         tables.append(
-            Table("Files that were skipped", ("file", "reason"), skipped, printed=few, folded=not few)
+            Table("Files that were skipped.", ("file", "reason"), skipped, printed=few, folded=not few)
         )
     counts = Counter(signal["modulation"] for item in items for signal in item["signals"])
     kinds = ", ".join(f"{name} ({count:,})" for name, count in counts.most_common())

@@ -113,12 +113,14 @@ def _check_planning(
 def run(ctx: Context) -> Section:
     """Write plan.json, paths.csv, flights.csv, layouts.json, timing.json and the policy."""
     settings, planner = ctx.settings, ctx.settings.planner
-    world = world_of(ctx)
-    layouts = load_layouts(settings.layouts) if settings.layouts else unseen_layouts(ctx, settings.scenario)
+    world, own_layouts = world_of(ctx), load_layouts(settings.layouts) if settings.layouts else None
+
+    def layouts_to_fly() -> AnyLayouts:
+        return unseen_layouts(ctx, settings.scenario) if own_layouts is None else own_layouts
 
     def search_meanwhile() -> None:
         with contextlib.suppress(Exception):  # the main thread searches again, and reports it
-            _search(ctx, world, layouts, planner.search_cell_km)
+            _search(ctx, world, layouts_to_fly(), planner.search_cell_km)
 
     def search() -> Search:
         if searching.is_alive():
@@ -132,6 +134,7 @@ def run(ctx: Context) -> Section:
             searching.start()
         policy = ctx.publish(_train_and_log(ctx, world, policy))
 
+    layouts = layouts_to_fly()
     is_constant = settings.measures_eta and settings.eta == "constant"
     measured = eta.eta_curve(ctx.replace(eta="curve")) if is_constant else None
     fly = partial(fly_all, world, planner, policy, layouts, measured)

@@ -11,6 +11,7 @@ PASSING_RATE = 0.99  # a validation with fewer safe arrivals fails
 _UNMASKED_MARGINS, _UNMASKED_HUBERS = 3, 5  # without the look-ahead, only learning keeps flights from failing
 _UNSHAPED_HUBERS = 100
 _STATED_CHECKS = 50  # validations in a training whose length the settings state
+_VALIDATION_STEPS = 120  # at least, between two of those among random layouts, where each takes as long
 _CHECKS = 10  # validations in the shortest training otherwise
 
 
@@ -48,11 +49,14 @@ def schedule_for(scenario: ScenarioSettings, planner: PlannerSettings, share: fl
     """The schedule of a training, or of a pre-training that is `share` as long."""
     if stated := planner.episodes or planner.steps:
         length = math.ceil(share * stated)
-        return Schedule(length, length, length / _STATED_CHECKS, 0.0)
+        checks = _STATED_CHECKS
+        if not (planner.episodes or scenario.is_fixed):
+            checks = min(max(length // _VALIDATION_STEPS, _CHECKS), checks)
+        return Schedule(length, length, length / checks, 0.0)
     if scenario.is_fixed:  # its one flight has no sampling error, so any gain is real
         least, most, least_gain = 6_000, 60_000, 0.001
     elif scenario.radar_range[1] <= 2 and not scenario.random_ends:
-        least, most, least_gain = 6_000, 24_000, 0.01
+        least, most, least_gain = 12_000, 24_000, 0.01
     else:
         least, most, least_gain = 50_000, 100_000, 0.01
     length = math.ceil(share * least)

@@ -1,5 +1,7 @@
 """A pilot's memory of where it has been, which gets it out of the circles that it would fly without one."""
 
+import math
+
 import numpy as np
 
 from planning.jit import compiled
@@ -29,9 +31,17 @@ class Trail:
 
 @compiled
 def _count(rules: Rules, states: np.ndarray, waypoints_km: np.ndarray, counts: np.ndarray) -> None:
+    radius_km, longest_km = _RADIUS_STEPS * rules.step_km, math.sqrt(2) * rules.step_km  # a diagonal in 2D
     for i in range(len(states)):
-        for action in range(counts.shape[1]):
-            x, y, z, _ = leg_end(rules, states[i], rules.moves[int(states[i, HEADING]), action])
-            for old in waypoints_km[i]:
-                apart_km2 = (old[X] - x) ** 2 + (old[Y] - y) ** 2 + (old[Z] - z) ** 2
-                counts[i, action] += apart_km2 < (_RADIUS_STEPS * rules.step_km) ** 2
+        state = states[i]
+        for old in waypoints_km[i]:
+            if _apart_km2(old, state[X], state[Y], state[Z]) > (longest_km + radius_km) ** 2:
+                continue  # no leg comes near it
+            for action in range(counts.shape[1]):
+                x, y, z, _ = leg_end(rules, state, rules.moves[int(state[HEADING]), action])
+                counts[i, action] += _apart_km2(old, x, y, z) < radius_km**2
+
+
+@compiled
+def _apart_km2(waypoint_km: np.ndarray, x: float, y: float, z: float) -> float:
+    return (waypoint_km[X] - x) ** 2 + (waypoint_km[Y] - y) ** 2 + (waypoint_km[Z] - z) ** 2
