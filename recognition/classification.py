@@ -21,7 +21,7 @@ from signals.settings import MIN_FRAME_SAMPLES
 
 MOST_TRACKS = 32
 """In one capture. The weaker ones are counted in a note."""
-SEGMENT_BUDGET, FEWEST_SEGMENTS = 64, 3
+SEGMENT_BUDGET, FEWEST_SEGMENTS = 48, 3
 """The tracks of a capture share the budget, and each gets from 3 to `MOST_SEGMENTS` of it."""
 MIXED_SEGMENTS = 256
 """A track that proves to hold several classes is classified in up to so many segments."""

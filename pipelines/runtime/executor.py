@@ -22,7 +22,7 @@ from signals.errors import CyclopathError, require
 ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS"), "1"
 )
-TASKS_A_WORKER = 2  # in flight: enough to keep it busy
+TASKS_A_WORKER = 4  # in flight: enough to keep it busy while the results wait, as for torch to load
 CONNECT_TIMEOUT_S = 10
 WORKER_TIMEOUT_S = 30  # a worker that was started with the run has joined by then
 

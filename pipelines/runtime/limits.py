@@ -10,7 +10,7 @@ import psutil
 
 from signals.errors import CyclopathError
 
-NEW_OBJECTS_BETWEEN_COLLECTIONS = 50_000  # Python 3.11's own is 700
+NEW_OBJECTS_BETWEEN_COLLECTIONS = 500_000  # Python 3.11's own is 700
 
 
 class DoesNotFit(CyclopathError):

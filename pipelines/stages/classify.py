@@ -61,7 +61,7 @@ def run(ctx: Context) -> Section:
     code = fingerprint(work)
     entries = {file: ctx.cache.entry("classified", code, _stamp(file)) for file in files}
     missing = [(file, entry) for file, entry in entries.items() if not entry.is_ready()]
-    outcomes = ctx.map("Classifying", work.keep, missing, parallel=ctx.device == "cpu" and len(missing) > 1)
+    outcomes = ctx.map("Classifying", work.keep, missing, parallel=ctx.device == "cpu")
     errors = {file: error for (file, _), error in zip(missing, outcomes, strict=True) if error}
     require(len(files) > 1 or not errors, errors.get(files[0], ""))
 

@@ -75,7 +75,8 @@ def features(ctx: Context, path: Path, settings: RecognizerSettings) -> dict[str
     frames, own = Dataset(path), settings.own_extractor()
     settings, constellations = settings.spelled_out(frames.has_baseband), known_constellations(frames.classes)
     network = (settings.stages, _network(ctx, path, settings))
-    makers = dict.fromkeys(settings.numbers, constellations) | dict.fromkeys(settings.views, network)
+    # Views come first: the first missing entry keeps the chunks, so its key must hold the network too.
+    makers = dict.fromkeys(settings.views, network) | dict.fromkeys(settings.numbers, constellations)
     entries = {name: ctx.cache.entry("features", features, path, name, by) for name, by in makers.items()}
     missing = [name for name, entry in entries.items() if not entry.is_ready()]
 

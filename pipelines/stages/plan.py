@@ -114,9 +114,11 @@ def run(ctx: Context) -> Section:
     """Write plan.json, paths.csv, flights.csv, layouts.json, timing.json and the policy."""
     settings, planner = ctx.settings, ctx.settings.planner
     world, own_layouts = world_of(ctx), load_layouts(settings.layouts) if settings.layouts else None
+    drawing = threading.Lock()  # the cache's own would say that another run is at work
 
     def layouts_to_fly() -> AnyLayouts:
-        return unseen_layouts(ctx, settings.scenario) if own_layouts is None else own_layouts
+        with drawing:
+            return unseen_layouts(ctx, settings.scenario) if own_layouts is None else own_layouts
 
     def search_meanwhile() -> None:
         with contextlib.suppress(Exception):  # the main thread searches again, and reports it

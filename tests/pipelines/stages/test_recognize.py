@@ -62,6 +62,22 @@ def test_features_resume_from_their_last_chunk(cyclopath, tmp_path, monkeypatch)
     assert sum(described) == len(Dataset(next(tmp_path.glob("own/dataset-*/dataset.h5")))) + 8
 
 
+def test_chunks_of_one_network_are_not_resumed_by_another(cyclopath, monkeypatch):
+    embedded, embed = [], extraction.Extractor.embed
+
+    def failing_once(extractor, described):
+        embedded.append(extractor.settings.stages)
+        if len(embedded) == 2:
+            raise MemoryError
+        return embed(extractor, described)
+
+    monkeypatch.setattr(training, "CHUNK_FRAMES", 8)
+    monkeypatch.setattr(extraction.Extractor, "embed", failing_once)
+    command = (*TINY, "recognizer=fused", "recognizer.compare=[]", "cache=own")
+    cyclopath(*command, "recognizer.stages=[1,1]", status=1)
+    assert "Recognition (fused)" in cyclopath(*command, "recognizer.stages=[1,2]")
+
+
 def test_rivals_are_scored_beside_ours(cyclopath, tmp_path, mine):
     printed = cyclopath(*TINY, "rivals=[my_rivals:train,my_rivals:always]", "out=run")
     scores, rows = results(tmp_path / "run")
