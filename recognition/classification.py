@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import groupby, pairwise
+from itertools import groupby, islice, pairwise
 from pathlib import Path
 from statistics import median_high, mode
 
@@ -65,7 +65,7 @@ def classify(
             notes.append(f"{len(tracks) - MOST_TRACKS} weaker signals are not classified")
         limit = int(np.clip(SEGMENT_BUDGET // max(len(tracks), 1), FEWEST_SEGMENTS, MOST_SEGMENTS))
         namer = _Namer(recording, model, limit, centre_hz)
-        found += namer.merged([signal for track in tracks[:MOST_TRACKS] for signal in namer.signals(track)])
+        found += namer.merged(namer.signals(tracks[:MOST_TRACKS]))
     found.sort(key=lambda signal: (-signal.track.amplitude, signal.start - signal.stop))
     heard = [signal for signal in found if signal.modulation != NOISE]
     signals = tuple(
@@ -115,9 +115,22 @@ class _Namer:
             )
         return results
 
-    def signals(self, track: Track) -> list[Signal]:
-        """The track as one signal, or as one for each class that it surely holds."""
-        whole, quarters = self.signal(track), list[SegmentResult]()
+    def signals(self, tracks: Sequence[Track]) -> list[Signal]:
+        """The signals of all the `tracks`, whose segments the network is shown in one batch."""
+        samples = [self._sample(track) for track in tracks]
+        judged = iter(self.judge([piece for sample in samples for piece in sample]))
+        wholes = [
+            self.signal(track, list(islice(judged, len(sample))))
+            for track, sample in zip(tracks, samples, strict=True)
+        ]
+        return [signal for whole in wholes for signal in self._by_class(whole)]
+
+    def _sample(self, track: Track) -> list[Piece]:
+        return track.sample(self.limit if track.bursts[0].burst.detected else FEWEST_SEGMENTS)
+
+    def _by_class(self, whole: Signal) -> list[Signal]:
+        """A whole track as one signal, or as one for each class that it surely holds."""
+        track, quarters = whole.track, list[SegmentResult]()
         if len(whole.segments) <= FEWEST_SEGMENTS and track.bursts[0].burst.detected:
             # A change may lie within one segment: of the class, or of the tuning, which spoils the whole.
             quarters = self.judge([part for piece in track.pieces() for part in _quarters(piece, False)])
@@ -139,7 +152,7 @@ class _Namer:
     def signal(self, track: Track, segments: Sequence[SegmentResult] = ()) -> Signal:
         """The track as one signal, going by these segments or else by a sample of its own."""
         bursts = [piece.burst for piece in track.bursts]
-        segments = segments or self.judge(track.sample(self.limit if bursts[0].detected else FEWEST_SEGMENTS))
+        segments = segments or self.judge(self._sample(track))
         boxes = _boxes(track)
         longest = max(boxes, key=lambda box: box.stop - box.start)
         return Signal(

@@ -1,4 +1,4 @@
-"""A trained recogniser, and its file."""
+"""A trained recogniser."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
@@ -11,16 +11,13 @@ import numpy as np
 from recognition.classifiers.novelty import Novelty
 from recognition.classifiers.perceptron import Perceptron
 from recognition.classifiers.svm import Svm
-from recognition.features.extraction import Extractor, Features, OwnExtractor
+from recognition.features.extraction import Extractor, Features, Network, OwnExtractor
+from recognition.model_file import NETWORK, load_groups, save_groups
 from recognition.settings import RecognizerSettings
 from recognition.weights import Weights, check_weights
 from signals.errors import CyclopathError, require
 from signals.modulations import CONSTELLATIONS, Modulation
 from signals.observation import Observation
-from signals.storage import load_arrays, save_arrays
-
-KIND = "recogniser"
-VERSION = 2
 
 
 class Projection(NamedTuple):
@@ -43,6 +40,7 @@ class Recognizer:
         source: The `Dataset.settings` of that data set.
         device: Where the network runs. It is not saved.
         extractor: The function of `settings.extractor`. It is not saved, since a file never causes an import.
+        network: Stands for the network of `weights`, where that runs in another process. It is not saved.
     """
 
     settings: RecognizerSettings
@@ -56,6 +54,7 @@ class Recognizer:
     source: Mapping[str, Any] | None = None
     device: str = "auto"
     extractor: OwnExtractor | None = None
+    network: Network | None = None
 
     def probabilities(self, observations: Sequence[Observation]) -> np.ndarray:
         """Calibrated probabilities `(frames, classes)`."""
@@ -92,7 +91,7 @@ class Recognizer:
     def save(self, path: str | Path) -> None:
         """Write one safetensors file."""
         groups: dict[str, Mapping[str, np.ndarray]] = {
-            "resnet": self.weights,
+            NETWORK: self.weights,
             "svm" if isinstance(self.classifier, Svm) else "perceptron": vars(self.classifier),
             "novelty": vars(self.novelty) if self.novelty else {},
             "constellation": {
@@ -102,7 +101,6 @@ class Recognizer:
             "data": {} if self.learned is None else {"learned": self.learned},
             **{block: projection._asdict() for block, projection in self.projections.items()},
         }
-        arrays = {f"{group}/{name}": a for group, members in groups.items() for name, a in members.items()}
         info = {
             "settings": asdict(replace(self.settings, weights=None, compare=())),
             "classes": self.classes,
@@ -112,29 +110,25 @@ class Recognizer:
             },
             "source": self.source,
         }
-        save_arrays(path, KIND, VERSION, arrays, info)
+        save_groups(path, groups, info)
 
     @classmethod
     def load(
         cls, path: str | Path, device: str = "auto", extractor: OwnExtractor | None = None
     ) -> "Recognizer":
         """Read what `save` wrote. A model that was trained with your own `extractor` needs it again."""
-        arrays, info = load_arrays(path, KIND, VERSION)
-
-        def under(prefix: str) -> dict[str, np.ndarray]:
-            return {key.partition("/")[2]: a for key, a in arrays.items() if key.startswith(f"{prefix}/")}
-
+        groups, info = load_groups(path)
         try:
             settings = RecognizerSettings(**{"families": False, **info["settings"]})
             model = cls(
                 settings,
                 tuple(info["classes"]),
-                _stored_constellations(info, under("constellation"), path),
-                under("resnet"),
-                {block: Projection(**under(block)) for block in settings.blocks},
-                Svm(**under("svm")) if under("svm") else Perceptron(**under("perceptron")),
-                Novelty(**under("novelty")) if under("novelty") else None,
-                under("data").get("learned"),
+                _stored_constellations(info, groups["constellation"], path),
+                groups[NETWORK],
+                {block: Projection(**groups[block]) for block in settings.blocks},
+                Svm(**groups["svm"]) if groups["svm"] else Perceptron(**groups["perceptron"]),
+                Novelty(**groups["novelty"]) if groups["novelty"] else None,
+                groups["data"].get("learned"),
                 info.get("source"),
                 device,
                 extractor,
@@ -148,7 +142,9 @@ class Recognizer:
 
     @cached_property
     def _extractor(self) -> Extractor:
-        return Extractor(self.settings, self.constellations, self.weights, self.device, self.extractor)
+        return Extractor(
+            self.settings, self.constellations, self.weights, self.device, self.extractor, self.network
+        )
 
 
 def project(features: Features, projections: dict[str, Projection]) -> np.ndarray:

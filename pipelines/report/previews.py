@@ -96,6 +96,8 @@ def _share(span: Span, value: float) -> float:
 @cache
 def _viridis() -> np.ndarray:
     """(256, 3) bytes."""
-    from plotly.colors import sample_colorscale
+    from plotly.colors import hex_to_rgb, sequential
 
-    return (255 * np.array(sample_colorscale("Viridis", 256, colortype="tuple"))).astype(np.uint8)
+    stops = np.array([hex_to_rgb(colour) for colour in sequential.Viridis])
+    shades = np.linspace(0, len(stops) - 1, 256)
+    return np.array([np.interp(shades, range(len(stops)), channel) for channel in stops.T], np.uint8).T

@@ -34,7 +34,7 @@ def parallel_map(
     if scheduler is None and workers <= 1:
         yield from (_on_one_thread(function, item) for item in items)
         return
-    with _cluster(scheduler, function) if scheduler else _processes(workers) as (executor, slots):
+    with _cluster(scheduler, function) if scheduler else processes(workers) as (executor, slots):
         futures = (executor.submit(_on_one_thread, function, item) for item in items)
         window: deque[Future] = deque(islice(futures, TASKS_A_WORKER * slots))
         while window:
@@ -51,7 +51,8 @@ def _on_one_thread(function: Callable[[Any], Any], item: Any) -> Any:
 
 
 @contextmanager
-def _processes(workers: int) -> Iterator[tuple[Executor, int]]:
+def processes(workers: int) -> Iterator[tuple[Executor, int]]:
+    """A pool of processes of one thread each, which end with the block, and their number."""
     # Unlike multiprocessing's pool, loky's also starts from a notebook or from a job of a joblib sweep.
     from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
 

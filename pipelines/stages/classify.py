@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import io
+import sys
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+from contextlib import nullcontext
+from dataclasses import asdict, dataclass, replace
 from functools import lru_cache, partial
 from itertools import islice
 from pathlib import Path
@@ -18,6 +20,7 @@ from pipelines.report.classify_results import FINDINGS, preview_name, section, s
 from pipelines.results import Section, csv_bytes
 from pipelines.runtime.cache import Entry
 from pipelines.runtime.fingerprint import file_digest, fingerprint
+from pipelines.runtime.network_process import network_process
 from pipelines.runtime.ownership import OwnFiles
 from pipelines.stages.annotations import sigmf_metadata
 from pipelines.stages.models import recordings_model
@@ -29,6 +32,7 @@ from signals.recordings.sigmf_files import META
 
 if TYPE_CHECKING:
     from recognition.answers import SegmentResult
+    from recognition.features.extraction import Network
     from recognition.model import Recognizer
 
 CHECKED_SAMPLES = 2**23
@@ -61,8 +65,7 @@ def run(ctx: Context) -> Section:
     code = fingerprint(work)
     entries = {file: ctx.cache.entry("classified", code, _stamp(file)) for file in files}
     missing = [(file, entry) for file, entry in entries.items() if not entry.is_ready()]
-    outcomes = ctx.map("Classifying", work.keep, missing, parallel=ctx.device == "cpu")
-    errors = {file: error for (file, _), error in zip(missing, outcomes, strict=True) if error}
+    errors = _classify_into_cache(ctx, work, missing)
     require(len(files) > 1 or not errors, errors.get(files[0], ""))
 
     root, items, shown = Path(str(settings.input)), [], []
@@ -90,6 +93,16 @@ def run(ctx: Context) -> Section:
     return section([printable_name(file, root) for file in files], items, reasons, shown)
 
 
+def _classify_into_cache(ctx: Context, work: _Work, tasks: list[tuple[Path, Entry]]) -> dict[Path, str]:
+    """Share the files among the workers, and give the error of each that failed."""
+    on_cpu = ctx.device == "cpu"
+    has_idle_core = on_cpu and len(tasks) == 1 and ctx.workers > 1
+    is_worth_a_process = has_idle_core and "torch" not in sys.modules
+    with network_process(work.model) if is_worth_a_process else nullcontext() as network:
+        outcomes = ctx.map("Classifying", replace(work, network=network).keep, tasks, parallel=on_cpu)
+        return {file: error for (file, _), error in zip(tasks, outcomes, strict=True) if error}
+
+
 @dataclass(frozen=True)
 class _Work:
     """All that determines a file's result, but the file."""
@@ -100,6 +113,7 @@ class _Work:
     read: ReadSettings
     select: Selection
     save_signals: bool
+    network: Network | None = None
 
     def keep(self, task: tuple[Path, Entry]) -> str:
         """Put a file's result into its entry of the cache, or say why that cannot be done."""
@@ -131,14 +145,14 @@ class _Work:
         }
 
     def _model(self) -> Recognizer:
-        return _loaded(self.model, self.device, self.extractor, file_digest(self.model))
+        return _loaded(self.model, self.device, self.extractor, self.network, file_digest(self.model))
 
 
 @lru_cache(maxsize=1)
-def _loaded(model: Path, device: str, extractor: Any, _digest: str) -> Recognizer:
+def _loaded(model: Path, device: str, extractor: Any, network: Network | None, _digest: str) -> Recognizer:
     from recognition.model import Recognizer
 
-    return Recognizer.load(model, device, extractor)
+    return replace(Recognizer.load(model, device, extractor), network=network)
 
 
 def _npz(segments: Iterable[SegmentResult]) -> bytes:

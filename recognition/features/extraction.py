@@ -7,7 +7,6 @@ then shows the images to the network.
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -23,13 +22,12 @@ from signals.errors import require
 from signals.modulations import CONSTELLATIONS, Modulation
 from signals.observation import Observation
 
-if TYPE_CHECKING:
-    from recognition.resnet import ResNet
-
 Features = dict[str, np.ndarray]
 """float32 `(frames, features)` under each block's name."""
 OwnExtractor = Callable[[Sequence[Observation]], np.ndarray]
 """A user's function from observations to features `(frames, features)`."""
+Network = Callable[[np.ndarray], np.ndarray]
+"""From images to features, as `ResNet.features`."""
 
 _BATCH = 32  # frames, whose tables of evidence stay in the CPU's cache
 
@@ -94,6 +92,7 @@ class Extractor:
     weights: Weights
     device: str = "auto"
     own: OwnExtractor | None = None
+    network: Network | None = None  # by default the ResNet of `weights`, in this process
 
     def __call__(self, observations: Sequence[Observation]) -> Features:
         features = self.embed(describe(self.settings.blocks, self.constellations, observations))
@@ -104,15 +103,15 @@ class Extractor:
         first, last = self.settings.stages
         columns = slice(sum(WIDTHS[: first - 1]), sum(WIDTHS[:last]))
         return {
-            name: self._network.features(block)[:, columns] if name in self.settings.views else block
+            name: (self.network or self._resnet)(block)[:, columns] if name in self.settings.views else block
             for name, block in described.items()
         }
 
     @cached_property
-    def _network(self) -> "ResNet":
+    def _resnet(self) -> Network:
         from recognition.resnet import ResNet
 
-        return ResNet(self.weights, self.device)
+        return ResNet(self.weights, self.device).features
 
 
 def own_features(extractor: OwnExtractor, observations: Sequence[Observation]) -> np.ndarray:

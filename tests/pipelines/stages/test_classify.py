@@ -3,6 +3,7 @@ import io
 import json
 import os
 import re
+import subprocess
 import sys
 from types import SimpleNamespace
 
@@ -128,6 +129,16 @@ def test_workers_give_the_same_answers(cyclopath, model, tmp_path):
         cyclopath("stage=classify", f"input=in{workers}", model, f"workers={workers}", f"out=out{workers}")
     one, two = ((tmp_path / f"out{workers}/classification.json").read_text() for workers in (1, 2))
     assert one == two.replace("in2", "in1")
+
+
+def test_one_file_leaves_torch_to_another_process_and_gets_the_same_answer(cyclopath, model, tmp_path):
+    two_signals().tofile(tmp_path / "a.cf32")
+    command = ["stage=classify", "input=a.cf32", model, "device=cpu"]
+    cyclopath(*command, "out=here")
+    script = "import sys, pipelines.run as run; sys.exit(run.main() or 'torch' in sys.modules)"
+    subprocess.run([sys.executable, "-c", script, *command, "workers=2", "out=there"], check=True)
+    here, there = ((tmp_path / out / "classification.json").read_text() for out in ("here", "there"))
+    assert here == there
 
 
 def test_a_burst_of_30_ms_in_8_s_shows_in_the_spectrogram():
