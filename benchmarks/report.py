@@ -46,7 +46,7 @@ def bench_previews() -> Iterator[Row]:
     panels = [Panel("", wide, axis, axis, wide=True), *[Panel("", square, axis, axis)] * 3]
     for files in (1, 500):
         previews = [Preview(f"file {number}", "", panels) for number in range(files)]
-        yield _written(f"a report with pictures of {files} recordings", Section("Files", previews=previews))
+        yield _written(f"a report with pictures of {files} recording(s)", Section("Files", previews=previews))
 
 
 def bench_sweep() -> Iterator[Row]:

@@ -2,6 +2,8 @@
 
 import inspect
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -85,6 +87,14 @@ class _Starts:
         )
 
 
+@lru_cache(maxsize=4)
+def _shared_starts(
+    settings: ScenarioSettings, snr_db: tuple[float, ...], eta: tuple[float, ...], random_share: float
+) -> _Starts:
+    """One for all the environments that are alike, so that each does not draw the same blocks again."""
+    return _Starts(Scenario(settings, snr_db, eta), random_share)
+
+
 class FlightVectorEnv(VectorEnv):
     """Many flights, stepped in one call. It behaves as `SyncVectorEnv` does over as many `FlightEnv`s.
 
@@ -142,7 +152,9 @@ class FlightVectorEnv(VectorEnv):
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
 
-        self._usual = _Starts(self.scenario, self.random_starts)
+        curve = tuple(self.scenario.snr_db), tuple(self.scenario.eta)
+        world = replace(scenario, reward=ScenarioSettings.reward)  # a user's own may not be hashable
+        self._usual = _shared_starts(world, *curve, self.random_starts)
         self._starts = np.full(self.num_envs, self._usual)
         seeded = [seeding.np_random() for _ in range(self.num_envs)]
         self._generators, self._seeds = map(list, zip(*seeded, strict=True))

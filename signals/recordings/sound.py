@@ -6,6 +6,7 @@ import re
 import struct
 import tempfile
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 from typing import IO, Any
 
@@ -84,17 +85,16 @@ def _wav_channels(path: Path, sound: Any) -> tuple[int, list[Channel]]:
     }
     dtype = "float64" if sound.subtype == "DOUBLE" else "float32"
 
-    def channel(number: int) -> Channel:
-        def read(start: int, stop: int) -> np.ndarray:
-            stored = np.fromfile(
-                path, np.uint8, (stop - start) * frame_bytes, offset=offset + start * frame_bytes
-            )
-            frames, _ = soundfile.read(
-                io.BytesIO(stored.data), dtype=dtype, always_2d=True, endian="LITTLE", **layout
-            )
-            return np.ascontiguousarray(frames[:, number])
+    @lru_cache(maxsize=1)  # I and Q ask for the same frames in turn
+    def frames(start: int, stop: int) -> np.ndarray:
+        stored = np.fromfile(
+            path, np.uint8, (stop - start) * frame_bytes, offset=offset + start * frame_bytes
+        )
+        file = io.BytesIO(stored.data)
+        return soundfile.read(file, dtype=dtype, always_2d=True, endian="LITTLE", **layout)[0]
 
-        return read
+    def channel(number: int) -> Channel:
+        return lambda start, stop: frames(start, stop)[:, number].copy()
 
     return size // frame_bytes, [channel(number) for number in range(sound.channels)]
 

@@ -1,6 +1,6 @@
 """The Gymnasium environments."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import gymnasium
 import numpy as np
@@ -74,6 +74,27 @@ def test_a_generator_that_is_set_decides_the_layouts(make):
         env.np_random = np.random.default_rng(seed)
         seen.append(env.reset()[0].tolist())
     assert seen[0] == seen[1] != seen[2]
+
+
+def test_environments_that_are_alike_draw_their_layouts_once(monkeypatch):
+    first, second = (FlightVectorEnv(scenario="ucav3d", eta=[0.25]) for _ in range(2))
+    seen, _ = first.reset(seed=3)
+    assert FlightVectorEnv(scenario="ucav3d", eta=[0.75]).reset(seed=3)[1]["eta"] == 0.75
+    monkeypatch.delattr("planning.envs.draw_layouts")
+    assert np.array_equal(second.reset(seed=3)[0], seen)
+
+
+def test_a_reward_may_be_any_callable_object():
+    @dataclass
+    class Constant:
+        value: float
+
+        def __call__(self, settings, states):
+            return np.full(states.shape[:-1], self.value)
+
+    flights = FlightVectorEnv(scenario=replace(SCENARIOS["ucav3d"], reward=Constant(2.0), shaping=False))
+    flights.reset(seed=0)
+    assert flights.step([0])[1] == 2
 
 
 def test_every_layout_has_a_safe_path():
