@@ -110,42 +110,47 @@ class Cache:
 def save_value(path: Path, value: Any) -> None:
     """Store JSON-like data that holds arrays and bytes, without pickle."""
     arrays: dict[str, np.ndarray] = {}
-
-    def keep(content: bytes) -> str:
-        name = str(len(arrays))
-        arrays[name] = np.frombuffer(content, np.uint8)
-        return name
-
-    def pack(item: Any) -> Any:
-        if isinstance(item, np.ndarray):
-            assert not item.dtype.hasobject, "an array of objects cannot be stored"
-            return {"@array": [keep(item.tobytes()), item.dtype.str, item.shape]}
-        if isinstance(item, bytes):
-            return {"@bytes": keep(item)}
-        if isinstance(item, Mapping):
-            return {str(key): pack(inner) for key, inner in item.items()}
-        if isinstance(item, list | tuple):
-            return [pack(inner) for inner in item]
-        return item.item() if isinstance(item, np.generic) else item
-
-    info = {"value": pack(value)}
+    info = {"value": _pack(value, arrays)}
     save_arrays(path, VALUE_KIND, VALUE_VERSION, arrays, info)
 
 
 def load_value(path: Path) -> Any:
     """Read what `save_value` stored."""
     arrays, info = load_arrays(path, VALUE_KIND, VALUE_VERSION)
+    return _unpack(info["value"], arrays)
 
-    def unpack(item: Any) -> Any:
-        match item:
-            case {"@array": [name, dtype, shape]}:
-                return arrays[name].view(dtype).reshape(shape)
-            case {"@bytes": name}:
-                return arrays[name].tobytes()
-            case dict():
-                return {key: unpack(inner) for key, inner in item.items()}
-            case list():
-                return [unpack(inner) for inner in item]
-        return item
 
-    return unpack(info["value"])
+def _pack(item: Any, arrays: dict[str, np.ndarray]) -> Any:
+    """`item` as JSON, with its arrays and bytes moved into `arrays`.
+
+    As a nested function it would refer to itself, and hold them until the garbage collector next ran.
+    """
+    if isinstance(item, np.ndarray):
+        assert not item.dtype.hasobject, "an array of objects cannot be stored"
+        return {"@array": [_keep(item.tobytes(), arrays), item.dtype.str, item.shape]}
+    if isinstance(item, bytes):
+        return {"@bytes": _keep(item, arrays)}
+    if isinstance(item, Mapping):
+        return {str(key): _pack(inner, arrays) for key, inner in item.items()}
+    if isinstance(item, list | tuple):
+        return [_pack(inner, arrays) for inner in item]
+    return item.item() if isinstance(item, np.generic) else item
+
+
+def _keep(content: bytes, arrays: dict[str, np.ndarray]) -> str:
+    name = str(len(arrays))
+    arrays[name] = np.frombuffer(content, np.uint8)
+    return name
+
+
+def _unpack(item: Any, arrays: Mapping[str, np.ndarray]) -> Any:
+    match item:
+        case {"@array": [name, dtype, shape]}:
+            return arrays[name].view(dtype).reshape(shape)
+        case {"@bytes": name}:
+            return arrays[name].tobytes()
+        case dict():
+            return {key: _unpack(inner, arrays) for key, inner in item.items()}
+        case list():
+            return [_unpack(inner, arrays) for inner in item]
+    return item

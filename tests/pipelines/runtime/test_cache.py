@@ -1,4 +1,6 @@
+import gc
 import threading
+import tracemalloc
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -34,6 +36,21 @@ def test_any_array_comes_back_the_same(tmp_path_factory, array):
     cache.save_value(path, [array.T])
     (found,) = cache.load_value(path)
     assert (found.dtype, found.shape, found.tobytes()) == (array.dtype, array.T.shape, array.T.tobytes())
+
+
+def test_saving_and_loading_free_their_memory_without_the_garbage_collector(tmp_path):
+    shard = np.zeros(10**6, np.uint8)
+    gc.disable()
+    tracemalloc.start()
+    try:
+        for _ in range(5):
+            cache.save_value(tmp_path / "shard", {"rows": [shard]})
+            cache.load_value(tmp_path / "shard")
+        held, _ = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+        gc.enable()
+    assert held < shard.nbytes
 
 
 def test_a_stored_value_opens():
