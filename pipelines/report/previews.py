@@ -95,7 +95,7 @@ def _share(span: Span, value: float) -> float:
 
 @cache
 def _viridis() -> np.ndarray:
-    """(256, 3) bytes."""
+    """(256, 3) bytes. Plotly's own `sample_colorscale` would import its validators, which is slow."""
     from plotly.colors import hex_to_rgb, sequential
 
     stops = np.array([hex_to_rgb(colour) for colour in sequential.Viridis])
